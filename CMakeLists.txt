@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(mcr VERSION 0.1.0 LANGUAGES CXX)
+
+option(MCR_CUDA "Build the CUDA kernels; needs nvcc and a CUDA LibTorch" OFF)
+option(MCR_TESTS "Build the tests and mcr_probe" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+
+find_package(LibTorch 2.10 REQUIRED)
+find_package(OpenCV 4.13 REQUIRED COMPONENTS core imgproc imgcodecs)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(indicators REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Plain REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libxxhash libjpeg)
+
+if(MCR_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)  # newer cards compile the sm_90 PTX when it loads
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  find_package(LibTorch REQUIRED COMPONENTS CUDA)
+endif()
+
+add_subdirectory(src)
+add_subdirectory(tools)
+add_subdirectory(bench)
+if(MCR_TESTS)
+  add_subdirectory(tests)
+endif()
+
+# Programs look for the shipped configs in ../share/mcr/configs.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/mcr)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/mcr/configs SYMBOLIC)

@@ -1,0 +1,61 @@
+#include "core/device.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <regex>
+
+#include "core/error.h"
+#include "core/gpu.h"
+
+namespace mcr {
+namespace {
+
+at::Device choose_device(const std::string& name) {
+  if (name == "cpu" || (name == "auto" && gpu::count() == 0)) return at::kCPU;
+  std::smatch match;
+  if (!std::regex_match(name, match, std::regex("auto|cuda(?::([0-9]{1,2}))?"))) {
+    refuse("unknown device '{}'; use auto, cpu, cuda or cuda:N", name);
+  }
+  const int index = match[1].matched ? std::stoi(match[1]) : 0;
+  if (index >= gpu::count()) refuse("device '{}' is not available: {}", name, gpu::availability());
+  return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
+}
+
+}  // namespace
+
+std::string Compute::describe() const { return device.str() + (dtype == at::kFloat ? " in fp32" : " in bf16"); }
+
+Compute choose_compute(const std::string& device, const std::string& precision) {
+  if (precision != "auto" && precision != "fp32" && precision != "bf16") {
+    refuse("unknown precision '{}'; use auto, fp32 or bf16", precision);
+  }
+  Compute compute{choose_device(device)};
+  const bool has_bf16 = compute.device.is_cuda() && gpu::has_bf16(compute.device);
+  if (precision == "bf16" && compute.device.is_cuda() && !has_bf16) {
+    refuse("{} has no bf16; use the precision auto or fp32", compute.device.str());
+  }
+  if (precision == "bf16" || (precision == "auto" && has_bf16)) compute.dtype = at::kBFloat16;
+  at::globalContext().setAllowTF32CuDNN(false);
+  at::globalContext().setAllowTF32CuBLAS(false);
+  return compute;
+}
+
+int64_t free_memory(at::Device device) {
+  if (device.is_cuda()) return gpu::free_memory(device);
+  // What other programs hold is left out, so that a run decides the same way each time it starts.
+  int64_t mapped = 0;
+  int64_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return (sysconf(_SC_PHYS_PAGES) - resident) * sysconf(_SC_PAGESIZE);
+}
+
+int64_t peak_memory(at::Device device) {
+  if (device.is_cuda()) return gpu::peak_memory(device);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024;
+}
+
+}  // namespace mcr

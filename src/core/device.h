@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "core/tensor.h"
+
+namespace mcr {
+
+/// Where networks run, and the type of their weights and activations.
+struct Compute {
+  at::Device device = at::kCPU;
+  at::ScalarType dtype = at::kFloat;
+
+  at::TensorOptions options() const { return at::device(device).dtype(dtype); }
+  /// `x` as a network takes it. An undefined tensor stays undefined.
+  Tensor cast(const Tensor& x) const { return x.defined() ? x.to(device).to(dtype).contiguous() : x; }
+  /// Such as "cuda:0 in bf16".
+  std::string describe() const;
+};
+
+/// Resolves "auto", "cpu", "cuda" or "cuda:N", and "auto", "fp32" or "bf16". The automatic precision is bf16 on cards
+/// that have it and fp32 elsewhere; fp16 is never used, since SDXL's VAE overflows in it. fp32 turns TF32 off.
+Compute choose_compute(const std::string& device, const std::string& precision);
+
+/// Bytes that tensors can still take on the device.
+int64_t free_memory(at::Device device);
+
+/// The most bytes that this process has held on the device.
+int64_t peak_memory(at::Device device);
+
+}  // namespace mcr

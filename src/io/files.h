@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+namespace mcr::io {
+
+namespace fs = std::filesystem;
+
+/// The file's bytes, or its first `limit` bytes.
+std::string read_file(const fs::path& file, size_t limit = SIZE_MAX);
+nlohmann::json read_json(const fs::path& file);
+
+enum class Durability : uint8_t {
+  PowerLoss,  ///< on the disk before the call returns
+  Cache,      ///< left to the operating system, for files that are checked on reading and can be made again
+};
+
+using Append = std::function<void(std::string_view)>;
+
+/// Makes the file's folder and writes what `produce` appends. The file appears whole or not at all.
+void write_atomically(const fs::path& file, const std::function<void(const Append&)>& produce,
+                      Durability durability = Durability::PowerLoss);
+void write_file(const fs::path& file, std::string_view bytes);
+void write_json(const fs::path& file, const nlohmann::json& value);
+
+/// An open file descriptor that closes itself. Opening throws an Error that names the file.
+class Descriptor {
+ public:
+  Descriptor(const fs::path& file, int flags);
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return descriptor_; }
+  void append(std::string_view bytes) const;
+  void sync() const;
+
+ private:
+  fs::path file_;
+  int descriptor_;
+};
+
+}  // namespace mcr::io

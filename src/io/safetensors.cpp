@@ -1,0 +1,131 @@
+#include "io/safetensors.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <cstring>
+
+#include "core/error.h"
+
+namespace mcr::io {
+namespace {
+
+constexpr size_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
+
+using TypeName = std::pair<std::string_view, at::ScalarType>;
+constexpr auto kTypes = std::to_array<TypeName>({{"F64", at::kDouble},
+                                                 {"F32", at::kFloat},
+                                                 {"F16", at::kHalf},
+                                                 {"BF16", at::kBFloat16},
+                                                 {"I64", at::kLong},
+                                                 {"I32", at::kInt},
+                                                 {"U8", at::kByte},
+                                                 {"BOOL", at::kBool}});
+
+}  // namespace
+
+SafetensorsFile::SafetensorsFile(const fs::path& file) : path_(file) {
+  const Descriptor input(file, O_RDONLY);
+  const size_t size = fs::file_size(file);
+  if (size < sizeof(uint64_t)) fail("{}: not a safetensors file: it has only {} bytes", file.string(), size);
+  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, input.get(), 0);
+  if (address == MAP_FAILED) fail("{}: cannot map: {}", file.string(), std::generic_category().message(errno));
+  mapping_.reset(static_cast<char*>(address), [size](char* start) { munmap(start, size); });
+  try {
+    read_header(size);
+  } catch (const nlohmann::json::exception& error) {
+    fail("{}: the safetensors header is damaged: {}", file.string(), error.what());
+  }
+}
+
+void SafetensorsFile::read_header(size_t file_size) {
+  uint64_t length = 0;
+  std::memcpy(&length, mapping_.get(), sizeof length);
+  if (length > kMaxHeaderBytes || length > file_size - sizeof length) {
+    const bool is_pointer = bytes_at(mapping_.get(), file_size).starts_with("version https://git-lfs");
+    fail("{}: {}", path_.string(),
+         is_pointer ? "a Git LFS pointer in place of the weights; run `git lfs pull`"
+                    : "not a safetensors file, or cut off within its header");
+  }
+  const size_t data = sizeof length + length;
+  const auto header = nlohmann::json::parse(bytes_at(mapping_.get() + sizeof length, length));
+  for (const auto& [name, fields] : header.items()) {
+    if (name == "__metadata__") {
+      if (!fields.is_null()) metadata_ = fields.get<Metadata>();
+      continue;
+    }
+    const auto [begin, end] = fields.at("data_offsets").get<std::array<size_t, 2>>();
+    if (begin > end || end > file_size - data) {
+      fail("{}: tensor '{}' is cut off: it ends at byte {} of {}", path_.string(), name, end, file_size - data);
+    }
+    entries_[name] = {fields.at("dtype"), fields.at("shape").get<std::vector<int64_t>>(), data + begin, data + end};
+  }
+}
+
+Tensor SafetensorsFile::get(const std::string& name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) fail("{}: tensor '{}' is missing", path_.string(), name);
+  const Entry& entry = found->second;
+  const auto* type = std::ranges::find(kTypes, entry.dtype, &TypeName::first);
+  if (type == kTypes.end()) fail("{}: tensor '{}' has the unsupported type {}", path_.string(), name, entry.dtype);
+
+  const size_t element = at::elementSize(type->second);
+  size_t bytes = element;
+  bool invalid = false;
+  for (const int64_t extent : entry.shape) invalid |= extent < 0 || __builtin_mul_overflow(bytes, extent, &bytes);
+  if (invalid || bytes != entry.end - entry.begin) {
+    fail("{}: tensor '{}' of shape {} does not match its {} bytes", path_.string(), name, entry.shape, entry.end - entry.begin);
+  }
+  char* start = mapping_.get() + entry.begin;
+  if (entry.begin % element == 0) return at::from_blob(start, entry.shape, [keep = mapping_](void*) {}, type->second);
+  Tensor aligned = at::empty(entry.shape, type->second);
+  std::memcpy(aligned.data_ptr(), start, bytes);
+  return aligned;
+}
+
+Tensor SafetensorsFile::get(const std::string& name, at::IntArrayRef shape) const {
+  Tensor tensor = get(name);
+  if (tensor.sizes() != shape) {
+    fail("{}: tensor '{}' has the shape {}, where {} is needed", path_.string(), name, tensor.sizes().vec(), shape.vec());
+  }
+  if (!tensor.is_floating_point()) fail("{}: tensor '{}' holds integers, where weights are needed", path_.string(), name);
+  return tensor;
+}
+
+Tensors SafetensorsFile::all() const {
+  Tensors tensors;
+  for (const auto& [name, entry] : entries_) tensors[name] = get(name);
+  return tensors;
+}
+
+void write_safetensors(const fs::path& file, const Tensors& tensors, const Metadata& metadata, Durability durability) {
+  // Wider types first, so that every tensor is aligned.
+  std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
+  std::ranges::stable_sort(ordered, std::greater(), [](const auto& item) { return item.second.element_size(); });
+
+  nlohmann::json header = {{"__metadata__", metadata}};
+  header["__metadata__"]["format"] = "pt";
+  size_t offset = 0;
+  for (const auto& [name, tensor] : ordered) {
+    const auto* type = std::ranges::find(kTypes, tensor.scalar_type(), &TypeName::second);
+    if (type == kTypes.end()) fail("{}: tensor '{}' has a type that cannot be saved", file.string(), name);
+    header[name] = {{"dtype", type->first}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, offset + tensor.nbytes()}}};
+    offset += tensor.nbytes();
+  }
+  std::string text = header.dump();
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const uint64_t length = text.size();
+
+  const auto produce = [&](const Append& append) {
+    append(bytes_at(&length, sizeof length));
+    append(text);
+    for (const auto& [name, tensor] : ordered) {
+      const Tensor plain = tensor.detach().contiguous().cpu();
+      append(bytes_at(plain.const_data_ptr(), plain.nbytes()));
+    }
+  };
+  write_atomically(file, produce, durability);
+}
+
+}  // namespace mcr::io

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include "core/tensor.h"
+#include "io/files.h"
+
+namespace mcr::io {
+
+using Metadata = std::map<std::string, std::string>;
+
+/// A memory-mapped safetensors file. Opening checks every tensor's extent, so a cut-off file fails at once.
+class SafetensorsFile {
+ public:
+  explicit SafetensorsFile(const fs::path& file);
+
+  const fs::path& path() const { return path_; }
+  const Metadata& metadata() const { return metadata_; }
+  bool contains(const std::string& name) const { return entries_.contains(name); }
+
+  /// A view of the file that keeps the mapping alive. Writing to it does not change the file.
+  Tensor get(const std::string& name) const;
+  /// The same, and an error unless it has this shape and a floating-point type.
+  Tensor get(const std::string& name, at::IntArrayRef shape) const;
+  Tensors all() const;
+
+ private:
+  struct Entry {
+    std::string dtype;
+    std::vector<int64_t> shape;
+    size_t begin = 0;
+    size_t end = 0;
+  };
+
+  void read_header(size_t file_size);
+
+  fs::path path_;
+  std::shared_ptr<char> mapping_;
+  std::map<std::string, Entry> entries_;
+  Metadata metadata_;
+};
+
+/// Writes the tensors, from any device, one at a time.
+void write_safetensors(const fs::path& file, const Tensors& tensors, const Metadata& metadata = {},
+                       Durability durability = Durability::PowerLoss);
+
+}  // namespace mcr::io

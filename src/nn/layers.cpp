@@ -1,0 +1,41 @@
+#include "nn/layers.h"
+
+namespace mcr::nn {
+namespace {
+
+/// PyTorch's default for linear and convolution layers.
+Init for_fan_in(int64_t fan_in) { return {.bound = 1 / std::sqrt(static_cast<double>(fan_in))}; }
+
+std::vector<std::string> with_suffix(std::vector<std::string> names, const char* suffix) {
+  for (std::string& name : names) name += suffix;
+  return names;
+}
+
+}  // namespace
+
+Linear::Linear(const Weights& weights, const std::vector<std::string>& prefixes, int64_t in, int64_t out, bool has_bias)
+    : weight(weights.joined(with_suffix(prefixes, "weight"), {out, in}, for_fan_in(in))) {
+  if (has_bias) bias = weights.joined(with_suffix(prefixes, "bias"), {out}, for_fan_in(in));
+  if (weights.role() == Role::Inference) weight = ops::pack_linear(weight);
+}
+
+Conv2d::Conv2d(const Weights& weights, int64_t in, int64_t out, const ConvSettings& settings)
+    : options{.stride = settings.stride, .padding = settings.padded ? settings.kernel / 2 : 0} {
+  const Init init = settings.starts_at_zero ? Init{} : for_fan_in(in * settings.kernel * settings.kernel);
+  weight = weights.get("weight", {out, in, settings.kernel, settings.kernel}, init);
+  bias = weights.get("bias", {out}, init);
+  if (weights.role() == Role::Inference) weight = ops::pack_conv2d(weight, options);
+}
+
+GroupNorm::GroupNorm(const Weights& weights, int64_t channels, const ops::GroupNormOptions& options)
+    : options(options), weight(weights.get("weight", {channels}, {.mean = 1})), bias(weights.get("bias", {channels}, {})) {}
+
+LayerNorm::LayerNorm(const Weights& weights, int64_t channels, double eps)
+    : eps(eps), weight(weights.get("weight", {channels}, {.mean = 1})), bias(weights.get("bias", {channels}, {})) {}
+
+Tensor self_attention(const Linear& qkv, const Tensor& x, int64_t heads, bool causal) {
+  const auto parts = qkv(x).chunk(3, -1);
+  return ops::attention(parts[0], parts[1], parts[2], heads, causal);
+}
+
+}  // namespace mcr::nn

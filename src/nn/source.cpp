@@ -1,0 +1,28 @@
+#include "nn/source.h"
+
+#include "io/weight_files.h"
+
+namespace mcr::nn {
+
+Source random_source(Random random, at::Device device) {
+  return {[=](const std::string& name, const Shape& shape, Init init) {
+    const Tensor tensor = at::empty(shape, at::device(device).dtype(at::kFloat));
+    if (init.bound == 0) return tensor.fill_(init.mean);
+    return tensor.uniform_(init.mean - init.bound, init.mean + init.bound, generator(random.fork(name), device));
+  }};
+}
+
+Component open_component(const io::fs::path& folder) {
+  io::ModelConfig config(folder / "config.json");
+  const auto files = std::make_shared<io::WeightFiles>(folder);
+  return {std::move(config),
+          {[files](const std::string& name, const Shape& shape, Init) { return files->get(name, shape); },
+           [files](const std::string& name) { return files->contains(name); }}};
+}
+
+void save_component(const io::fs::path& folder, const nlohmann::json& config, const Tensors& tensors) {
+  io::write_safetensors(folder / "diffusion_pytorch_model.safetensors", tensors);
+  io::write_json(folder / "config.json", config);
+}
+
+}  // namespace mcr::nn

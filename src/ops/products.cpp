@@ -1,0 +1,96 @@
+#include "ops/products.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "ops/fused.h"
+
+namespace mcr::ops {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+// LibTorch sends fp32 products on the CPU to its BLAS. oneDNN, which LibTorch also holds, is up to three times as fast
+// at SDXL's shapes, but only these operators reach it.
+bool suits_onednn(const Tensor& x) { return x.is_cpu() && x.scalar_type() == at::kFloat && at::hasMKLDNN(); }
+
+template <class... Args>
+Tensor call_onednn(const char* name, Args&&... args) {
+  const at::AutoDispatchBelowADInplaceOrView no_autograd;
+  std::vector<c10::IValue> stack{c10::IValue(std::forward<Args>(args))...};
+  c10::Dispatcher::singleton().findSchemaOrThrow(name, "").callBoxed(stack);
+  return stack[0].toTensor();
+}
+
+std::optional<Tensor> if_defined(const Tensor& x) { return x.defined() ? std::optional(x) : std::nullopt; }
+c10::List<std::optional<at::Scalar>> no_scalars() { return c10::List<std::optional<at::Scalar>>(); }
+std::vector<int64_t> twice(int64_t value) { return {value, value}; }
+
+Tensor onednn_linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+  return call_onednn("mkldnn::_linear_pointwise", x, weight, bias, "none", no_scalars(), "");
+}
+
+struct OnednnLinear : torch::autograd::Function<OnednnLinear> {
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+    context->save_for_backward({weight.requires_grad() ? x : Tensor(), weight});
+    context->saved_data["bias"] = bias && bias->requires_grad();
+    return onednn_linear(x, weight, bias);
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& outputs) {
+    const variable_list saved = context->get_saved_variables();
+    const Tensor rows = outputs[0].flatten(0, -2);
+    variable_list gradients(3);
+    if (context->needs_input_grad(0)) gradients[0] = onednn_linear(outputs[0], saved[1].t(), std::nullopt);
+    if (saved[0].defined()) gradients[1] = onednn_linear(rows.t(), saved[0].flatten(0, -2).t(), std::nullopt);
+    if (context->saved_data["bias"].toBool()) gradients[2] = rows.sum(0);
+    return gradients;
+  }
+};
+
+}  // namespace
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  if (weight.is_mkldnn()) return onednn_linear(x, weight, if_defined(bias));
+  return suits_onednn(x) ? OnednnLinear::apply(x, weight, if_defined(bias)) : at::linear(x, weight, bias);
+}
+
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options, const Tensor& residual) {
+  Tensor y;
+  if (weight.is_mkldnn()) {
+    y = to_nhwc(call_onednn("mkldnn::_convolution_pointwise", to_nchw(x), weight, if_defined(bias), twice(options.padding),
+                            twice(options.stride), twice(1), 1, "none", no_scalars(), ""));
+  } else if (weight.size(2) == 1 && options.stride == 1) {
+    y = linear(x, weight.flatten(1), bias);
+  } else {
+    // cuDNN adds no bias itself, and LibTorch's broadcast for it is slow.
+    const bool bias_apart = x.is_cuda() && bias.defined();
+    y = to_nhwc(at::conv2d(to_nchw(x), weight, bias_apart ? Tensor() : bias, options.stride, options.padding)).contiguous();
+    if (bias_apart) return kernels_for(y).add_bias(y, bias, residual);
+  }
+  return residual.defined() ? y + residual : y.contiguous();
+}
+
+Tensor pack_linear(const Tensor& weight) {
+  return suits_onednn(weight) ? call_onednn("mkldnn::_reorder_linear_weight", weight, 1024) : weight;
+}
+
+Tensor pack_conv2d(const Tensor& weight, const ConvOptions& options) {
+  if (!suits_onednn(weight)) return weight;
+  const std::vector<int64_t> typical_input{1, weight.size(1), 32, 32};
+  return call_onednn("mkldnn::_reorder_convolution_weight", weight, twice(options.padding), twice(options.stride), twice(1), 1,
+                     typical_input);
+}
+
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads, bool causal) {
+  const auto by_head = [&](const Tensor& x) { return x.unflatten(2, {heads, -1}).transpose(1, 2); };
+  const Tensor y = at::scaled_dot_product_attention(by_head(q), by_head(k), by_head(v), {}, 0.0, causal);
+  return y.transpose(1, 2).flatten(2);
+}
+
+Tensor upsample(const Tensor& x, int64_t height, int64_t width) {
+  return to_nhwc(at::upsample_nearest2d(to_nchw(x), at::IntArrayRef{height, width})).contiguous();
+}
+
+}  // namespace mcr::ops

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/tensor.h"
+
+// Matrix products, convolutions and attention, each through the fastest library for its device.
+namespace mcr::ops {
+
+/// x: [..., in]; weight: [out, in]; `bias` may be undefined.
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias);
+
+struct ConvOptions {
+  int64_t stride = 1;
+  int64_t padding = 1;
+};
+
+/// x: [B, H, W, in]; weight: [out, in, k, k]; `bias` and `residual` (added to the result) may be undefined.
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options,
+              const Tensor& residual = {});
+
+/// The weight in the form that `linear` or `conv2d` reads fastest. No gradient can pass through the product after this.
+Tensor pack_linear(const Tensor& weight);
+Tensor pack_conv2d(const Tensor& weight, const ConvOptions& options);
+
+/// Fused scaled dot-product attention. q: [B, L, C]; k and v: [B, S, C]; each may be a slice of a wider tensor.
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads, bool causal = false);
+
+/// Nearest-neighbour enlargement of [B, H, W, C].
+Tensor upsample(const Tensor& x, int64_t height, int64_t width);
+
+}  // namespace mcr::ops

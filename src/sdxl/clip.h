@@ -1,0 +1,37 @@
+#pragma once
+
+#include "nn/layers.h"
+
+namespace mcr::sdxl {
+
+/// Token embeddings for cross-attention, and a summary of the whole prompt. Undefined tensors stand for zeros.
+struct TextEmbedding {
+  Tensor tokens;  ///< [1, 77, width]
+  Tensor pooled;  ///< [1, pooled_width]
+};
+
+/// CLIP's text encoder as SDXL uses it: the tokens are the output of the last layer but one.
+class ClipTextEncoder {
+ public:
+  /// Only an encoder that is `pooled` needs its last layer and its projection.
+  ClipTextEncoder(nn::Component component, const Compute& compute, bool pooled);
+
+  TextEmbedding operator()(const std::vector<int64_t>& ids) const;
+
+ private:
+  struct Layer {
+    nn::LayerNorm layer_norm1, layer_norm2;
+    nn::Linear qkv, out_proj, fc1, fc2;
+  };
+
+  std::string origin_;
+  int64_t heads_;
+  int64_t end_id_;
+  bool quick_gelu_;
+  Tensor token_embedding_, position_embedding_;
+  std::vector<Layer> layers_;
+  nn::LayerNorm final_layer_norm_;
+  std::optional<nn::Linear> text_projection_;
+};
+
+}  // namespace mcr::sdxl

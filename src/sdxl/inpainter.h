@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/gpu.h"
+#include "sdxl/base.h"
+#include "sdxl/controlnet.h"
+#include "sdxl/sampler.h"
+#include "sdxl/unet.h"
+#include "sdxl/vae.h"
+
+namespace mcr::sdxl {
+
+struct InpaintSettings {
+  int64_t steps = 20;
+  std::string sampler;  ///< empty for the base's own
+  TextEmbedding prompt;
+  TextEmbedding negative_prompt;
+  double guidance = 1;  ///< classifier-free guidance applies above 1, and only with text
+  double control_scale = 1;
+  double hole_value = kHoleValue;
+};
+
+/// Fills a hole with SDXL and a ControlNet, as diffusers' StableDiffusionXLControlNetInpaintPipeline does at strength 1.
+class Inpainter {
+ public:
+  Inpainter(const Base& base, const nn::Component& controlnet, const Compute& compute, const InpaintSettings& settings);
+  Inpainter(const Inpainter&) = delete;
+  Inpainter& operator=(const Inpainter&) = delete;
+  ~Inpainter() = default;
+
+  int64_t latent_factor() const { return vae_config_.factor(); }
+  /// The shape of the noise for a picture of this size.
+  nn::Shape noise_shape(int64_t height, int64_t width) const;
+
+  /// image: [1, H, W, 3] float32 in [0, 1], whose hole the caller has already erased; hole: [1, H, W, 1] of bool.
+  /// H and W are multiples of the latent factor. Gives the decoded picture, like `image` but not clamped, on the device.
+  Tensor operator()(const Tensor& image, const Tensor& hole, const Tensor& noise) const;
+
+ private:
+  /// The guided noise prediction, from {latent, timestep, time_ids, embedded hint}.
+  Tensor predict(const std::vector<Tensor>& inputs) const;
+
+  Compute compute_;
+  InpaintSettings settings_;
+  Sampler sampler_;
+  VaeConfig vae_config_;
+  Conditioning text_;  // with guidance, the negative prompt's row and then the prompt's
+  UNet unet_;
+  ControlNet controlnet_;
+  VaeEncoder vae_encoder_;
+  VaeDecoder vae_decoder_;
+  gpu::Function predict_;
+};
+
+}  // namespace mcr::sdxl

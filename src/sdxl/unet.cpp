@@ -1,0 +1,42 @@
+#include "sdxl/unet.h"
+
+namespace mcr::sdxl {
+
+Decoder::Decoder(const nn::Weights& weights, const UNetConfig& config, Text text) {
+  const EncoderConfig& encoder = config.encoder;
+  std::vector<int64_t> skips = encoder.skip_widths();
+  int64_t width = encoder.levels.back().width;
+  for (size_t index = 0; index < encoder.levels.size(); ++index) {
+    EncoderConfig::Level level = encoder.levels[encoder.levels.size() - 1 - index];
+    level.attention = config.up_attention[index];
+    const nn::Weights place = weights / "up_blocks" / index;
+    Block& block = up_blocks_.emplace_back();
+    for (int64_t i = 0; i <= level.layers; ++i) {
+      block.layers.emplace_back(place, i, std::exchange(width, level.width) + skips.back(), encoder, level, text);
+      skips.pop_back();
+    }
+    if (!skips.empty()) block.upsampler.emplace(place / "upsamplers.0.conv", width, width);
+  }
+  conv_norm_out_ = {weights / "conv_norm_out", width, {.groups = encoder.groups, .eps = encoder.eps, .silu = true}};
+  conv_out_ = {weights / "conv_out", width, encoder.latent_channels};
+}
+
+Tensor Decoder::operator()(Features features, const TextContext& text) const {
+  std::vector<Tensor>& skips = features.skips;
+  Tensor x = std::move(features.middle);
+  for (const Block& block : up_blocks_) {
+    for (const Layer& layer : block.layers) {
+      x = layer(at::cat({x, skips.back()}, -1), features.time, text);
+      skips.pop_back();
+    }
+    // To the size of the next skip, which is not twice this one's if it is odd.
+    if (block.upsampler) x = (*block.upsampler)(ops::upsample(x, skips.back().size(1), skips.back().size(2)));
+  }
+  return conv_out_(conv_norm_out_(x));
+}
+
+UNet::UNet(const nn::Weights& weights, const UNetConfig& config, Text text)
+    : encoder(weights.role() == nn::Role::Frozen ? weights.as(nn::Role::Inference) : weights, config.encoder, text),
+      decoder(weights, config, text) {}
+
+}  // namespace mcr::sdxl
