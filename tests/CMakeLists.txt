@@ -1,0 +1,1 @@
+add_program(mcr_probe mcr_probe.cpp)

@@ -1,0 +1,16 @@
+add_library(mcr_program STATIC program.cpp training_program.cpp)
+target_include_directories(mcr_program PUBLIC .)
+target_compile_definitions(mcr_program PRIVATE MCR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mcr_program PUBLIC mcr_internal CLI11::CLI11 PRIVATE indicators::indicators)
+target_precompile_headers(mcr_program REUSE_FROM mcr_internal)
+
+# add_program(NAME SOURCE...)
+function(add_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE mcr_program)
+  target_precompile_headers(${name} REUSE_FROM mcr_internal)
+endfunction()
+
+add_program(mcr_train mcr_train.cpp)
+add_program(mcr_infer mcr_infer.cpp)
+add_program(mcr_mini mcr_mini.cpp)

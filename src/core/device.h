@@ -14,6 +14,9 @@ struct Compute {
   at::TensorOptions options() const { return at::device(device).dtype(dtype); }
   /// `x` as a network takes it. An undefined tensor stays undefined.
   Tensor cast(const Tensor& x) const { return x.defined() ? x.to(device).to(dtype).contiguous() : x; }
+  /// A host tensor in the memory from which `upload` moves it to the device without waiting.
+  Tensor stage(const Tensor& x) const { return device.is_cuda() ? x.pin_memory() : x; }
+  Tensor upload(const Tensor& x) const { return x.to(device, x.scalar_type(), /*non_blocking=*/true); }
   /// Such as "cuda:0 in bf16".
   std::string describe() const;
 };

@@ -19,4 +19,7 @@ template <class... Args>
   throw UsageError(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// The exception's message, without the stack trace that LibTorch adds to its own.
+std::string describe(const std::exception& error);
+
 }  // namespace mcr

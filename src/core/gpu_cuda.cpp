@@ -62,7 +62,7 @@ class Replay {
     try {
       capture();
     } catch (const std::exception& error) {
-      logger().warn("running without a CUDA graph, which is slower: {}", error.what());
+      logger().warn("running without a CUDA graph, which is slower: {}", describe(error));
     }
     return result;
   }

@@ -25,8 +25,8 @@ at::Generator generator(Random random, at::Device device = at::kCPU);
 /// Standard normal float32 values, drawn on the CPU so that they are the same for every device.
 Tensor normal(Random random, at::IntArrayRef shape);
 
-/// A copy of an 8-bit or float32 picture as [height, width, channels].
-Tensor to_tensor(const cv::Mat& picture);
+/// A copy of 8-bit or float32 pictures of one size, as [batch, height, width, channels].
+Tensor to_tensor(const std::vector<cv::Mat>& pictures);
 
 /// A float32 copy of a [height, width, channels] tensor.
 cv::Mat to_mat(const Tensor& picture);

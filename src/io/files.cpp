@@ -11,6 +11,8 @@
 namespace mcr::io {
 namespace {
 
+constexpr std::string_view kPartial = ".partial-";
+
 [[noreturn]] void fail_on(const fs::path& file, std::string_view action) {
   fail("{}: cannot {}: {}", file.string(), action, std::generic_category().message(errno));
 }
@@ -55,7 +57,7 @@ nlohmann::json read_json(const fs::path& file) {
 void write_atomically(const fs::path& file, const std::function<void(const Append&)>& produce, Durability durability) {
   static std::atomic<int> counter;
   const fs::path folder = fs::absolute(file).parent_path();
-  const fs::path partial = folder / fmt::format(".partial-{}-{}", getpid(), counter++);
+  const fs::path partial = folder / fmt::format("{}{}-{}", kPartial, getpid(), counter++);
   fs::create_directories(folder);
   try {
     const Descriptor output(partial, O_WRONLY | O_CREAT | O_TRUNC);
@@ -70,8 +72,10 @@ void write_atomically(const fs::path& file, const std::function<void(const Appen
   if (durability == Durability::PowerLoss) Descriptor(folder, O_RDONLY).sync();
 }
 
-void write_file(const fs::path& file, std::string_view bytes) {
-  write_atomically(file, [&](const Append& append) { append(bytes); });
+bool is_partial(const fs::path& file) { return file.filename().string().starts_with(kPartial); }
+
+void write_file(const fs::path& file, std::string_view bytes, Durability durability) {
+  write_atomically(file, [&](const Append& append) { append(bytes); }, durability);
 }
 
 void write_json(const fs::path& file, const nlohmann::json& value) { write_file(file, value.dump(2) + "\n"); }

@@ -24,7 +24,9 @@ using Append = std::function<void(std::string_view)>;
 /// Makes the file's folder and writes what `produce` appends. The file appears whole or not at all.
 void write_atomically(const fs::path& file, const std::function<void(const Append&)>& produce,
                       Durability durability = Durability::PowerLoss);
-void write_file(const fs::path& file, std::string_view bytes);
+/// Whether this is what a killed `write_atomically` left behind.
+bool is_partial(const fs::path& file);
+void write_file(const fs::path& file, std::string_view bytes, Durability durability = Durability::PowerLoss);
 void write_json(const fs::path& file, const nlohmann::json& value);
 
 /// An open file descriptor that closes itself. Opening throws an Error that names the file.

@@ -84,7 +84,7 @@ bool enable_if_right(const Kernels& kernels, const Compute& compute) {
     if (worst.error > tolerance(compute.dtype)) fail("{} is off by {:.1e}", worst.where, worst.error);
   } catch (const std::exception& error) {
     logger().warn("the fused kernels failed their check on {} ({}); using the slower plain operations",
-                  compute.describe(), error.what());
+                  compute.describe(), describe(error));
     return false;
   }
   enable(kernels, compute.device, compute.dtype);

@@ -34,10 +34,6 @@ Inpainter::Inpainter(const Base& base, const nn::Component& controlnet, const Co
       vae_decoder_({base.vae.source, compute}, vae_config_),
       predict_(gpu::replayed([this](const std::vector<Tensor>& inputs) { return predict(inputs); })) {}
 
-nn::Shape Inpainter::noise_shape(int64_t height, int64_t width) const {
-  return {1, height / latent_factor(), width / latent_factor(), vae_config_.latent_channels};
-}
-
 Tensor Inpainter::predict(const std::vector<Tensor>& inputs) const {
   const int64_t batch = text_.pooled.defined() ? text_.pooled.size(0) : 1;
   const Tensor latent = repeat_to(inputs[0].to(compute_.dtype), batch);
@@ -65,7 +61,7 @@ Tensor Inpainter::operator()(const Tensor& image, const Tensor& hole, const Tens
   const Tensor known = vae_encoder_(compute_.cast(pixels * 2 - 1));
   const Tensor hint = controlnet_.embed_hint(compute_.cast(make_hint(pixels, mask, settings_.hole_value)));
   // A latent cell is unknown if any of its pixels is.
-  const Tensor latent_hole = mask.view({1, known.size(1), latent_factor(), known.size(2), latent_factor(), 1}).amax({2, 4});
+  const Tensor latent_hole = mask.view({1, known.size(1), vae_config_.factor(), known.size(2), vae_config_.factor(), 1}).amax({2, 4});
   const auto step = [&](const Tensor& latent, double timestep) {
     return predict_({latent, at::full({1}, timestep, latent.options()), time_ids, hint});
   };

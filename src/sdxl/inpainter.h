@@ -27,9 +27,7 @@ class Inpainter {
   Inpainter& operator=(const Inpainter&) = delete;
   ~Inpainter() = default;
 
-  int64_t latent_factor() const { return vae_config_.factor(); }
-  /// The shape of the noise for a picture of this size.
-  nn::Shape noise_shape(int64_t height, int64_t width) const;
+  const VaeConfig& vae_config() const { return vae_config_; }
 
   /// image: [1, H, W, 3] float32 in [0, 1], whose hole the caller has already erased; hole: [1, H, W, 1] of bool.
   /// H and W are multiples of the latent factor. Gives the decoded picture, like `image` but not clamped, on the device.

@@ -93,11 +93,6 @@ double NoiseSchedule::timestep(double sigma) const {
   return static_cast<double>(below) + std::clamp(fraction, 0.0, 1.0);
 }
 
-Tensor NoiseSchedule::add_noise(const Tensor& latent, const Tensor& noise, const Tensor& timestep) const {
-  const Tensor sigma = at::tensor(sigmas_).index_select(0, timestep.cpu()).to(at::kFloat).view({-1, 1, 1, 1}).to(latent.device(), at::kFloat, true);
-  return (latent + sigma * noise) * (sigma.square() + 1).rsqrt();
-}
-
 Sampler::Sampler(io::ModelConfig config, const std::string& name, int64_t steps) {
   const Kind kind = choose_kind(config, name);
   const NoiseSchedule schedule(config);

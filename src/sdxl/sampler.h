@@ -19,12 +19,14 @@ class NoiseSchedule {
   /// The inverse, interpolated in the logarithm.
   double timestep(double sigma) const;
 
-  /// The noisy latent that the U-Net is trained on. timestep: [B] of int64.
-  Tensor add_noise(const Tensor& latent, const Tensor& noise, const Tensor& timestep) const;
-
  private:
   std::vector<double> sigmas_;
 };
+
+/// The noisy latent that the U-Net is trained on. sigma: [B, 1, 1, 1].
+inline Tensor add_noise(const Tensor& latent, const Tensor& noise, const Tensor& sigma) {
+  return (latent + sigma * noise) * (sigma.square() + 1).rsqrt();
+}
 
 /// Euler, DDIM and DPM++ 2M, each as diffusers computes it. They differ only in their timesteps and coefficients.
 /// Latents are kept as the U-Net takes them: (signal + sigma * noise) / sqrt(1 + sigma^2).

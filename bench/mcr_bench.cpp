@@ -1,0 +1,127 @@
+// Times the work that reference/peer.py times in diffusers, and prints one line of JSON.
+#include "ops/self_check.h"
+#include "profile.h"
+#include "program.h"
+#include "remove/pipeline.h"
+#include "remove/sdxl_engine.h"
+#include "shapes.h"
+#include "train/loop.h"
+#include "train/mcr_loss.h"
+
+namespace {
+
+using namespace mcr;
+
+struct Options {
+  std::string job;
+  std::string shape = "slim";
+  std::string device = "auto";
+  std::string precision = "auto";
+  std::string branches = "auto";
+  int size = 256;
+  int batch = 2;
+  int steps = 20;
+  int runs = 3;
+  bool prompted = false;
+  bool cached = false;
+  bool profile = false;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Options, job, shape, device, precision, branches, size, batch, steps, runs, prompted, cached)
+
+/// The masks of the peer's three branches.
+cv::Mat mask_of(int branch, int size) {
+  cv::Mat mask = cv::Mat::zeros(size, size, CV_8U);
+  mask(cv::Range(size / (3 + branch), size * (2 + branch) / 5), cv::Range(size / (3 + branch), size * 3 / 4)) = 255;
+  return mask;
+}
+
+cv::Mat random_photo(int size) {
+  cv::Mat photo(size, size, CV_8UC3);
+  cv::randu(photo, 0, 256);
+  return photo;
+}
+
+nlohmann::json measure(const std::function<void()>& work, const Options& options, const Compute& compute) {
+  const auto finished_work = [&] {
+    work();
+    gpu::synchronize(compute.device);
+  };
+  const int warmups = compute.device.is_cuda() ? 3 : 1;
+  std::vector<double> seconds;
+  for (int run = 0; run < warmups + options.runs; ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    finished_work();
+    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  if (options.profile) bench::profile(finished_work, compute.device);
+  nlohmann::json result = options;
+  result.update({{"compute", compute.describe()},
+                 {"seconds", at::tensor(seconds).slice(0, warmups).quantile(0.5).item<double>()},
+                 {"first_seconds", seconds[0]},
+                 {"peak_gib", static_cast<double>(peak_memory(compute.device)) / (1 << 30)}});
+  return result;
+}
+
+nlohmann::json time_training(const bench::Models& models, const Options& options, const Compute& compute) {
+  const sdxl::TextEmbedding text = models.text(options.prompted, options.batch, compute);
+  train::McrLoss loss(models.base.unet, models.controlnet, compute, options.prompted ? sdxl::Text::Prompted : sdxl::Text::Zero,
+                      {.branches = train::branches_named(options.branches)});
+  train::Optimizer optimizer(loss.parameters(), {});
+  train::Latents latents(models.base.vae, compute, {}, 0);
+  io::ModelConfig scheduler = models.base.scheduler;
+
+  const cv::Mat photo = random_photo(options.size);
+  const auto side = static_cast<float>(options.size);
+  const std::vector<data::Sample> samples(options.batch, {photo, photo, {}, {side, side, 0, 0, side, side}, Random(0)});
+  const train::Denoising denoising(samples, latents, sdxl::NoiseSchedule(scheduler), compute);
+  const Tensor masks = to_tensor({mask_of(0, options.size), mask_of(1, options.size), mask_of(2, options.size)});
+  const Tensor hints = sdxl::repeat_to(compute.cast(sdxl::make_hint(to_tensor({photo}) / 255.0, masks != 0, sdxl::kHoleValue)).unsqueeze(0), options.batch);
+
+  train::Question question = denoising.ask(latents);
+  const train::Batch batch = [&](const train::Backward& backward) {
+    if (!options.cached) question = denoising.ask(latents);
+    question.conditioning.pooled = text.pooled;
+    question.conditioning.text = std::make_shared<sdxl::TextContext>(text.tokens);  // new captions each step, as for the peer
+    return loss(question, hints, backward).terms;
+  };
+  const auto step = [&] {
+    if (!std::isfinite(train::run_step([&] { return train::Batch(batch); }, 1, optimizer, 5e-5).at("grad_norm"))) fail("the gradient is not finite");
+  };
+  return measure(step, options, compute);
+}
+
+nlohmann::json time_removal(const bench::Models& models, const Options& options, const Compute& compute) {
+  const sdxl::InpaintSettings settings{.steps = options.steps, .prompt = models.text(options.prompted, 1, compute)};
+  const removal::Engine engine = removal::sdxl_engine(models.base, models.controlnet, compute, settings, options.size);
+  const cv::Mat photo = random_photo(options.size);
+  const cv::Mat mask = mask_of(0, options.size);
+  return measure([&] { removal::remove_object(photo, mask, engine, {}); }, options, compute);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  CLI::App app("Time a training step or a removal, on random weights.");
+  app.option_defaults()->always_capture_default();
+  Options options;
+  app.add_option("job", options.job)->required()->check(CLI::IsMember({"train", "infer"}));
+  app.add_option("--shape", options.shape)->check(CLI::IsMember({"tiny", "slim", "full"}));
+  app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--precision", options.precision, "auto, fp32 or bf16");
+  app.add_option("--size", options.size, "The picture's side, a multiple of 8")->check(tools::within(16, 4096));
+  app.add_option("--batch", options.batch, "Images in a training step")->check(tools::within(1, 4096));
+  app.add_option("--branches", options.branches, "As mcr.branches")->check(CLI::IsMember(train::branches_names()));
+  app.add_option("--steps", options.steps, "Denoising steps");
+  app.add_option("--runs", options.runs, "Timed runs, whose median is given")->check(tools::within(1, 100000));
+  app.add_flag("--prompted", options.prompted, "With text, and without guidance");
+  app.add_flag("--cached", options.cached, "Train as when the latents are cached");
+  app.add_flag("--profile", options.profile, "Also print where the time goes");
+  return tools::run_program(app, argc, argv, [&] {
+    if (options.size % 8 != 0) refuse("--size must be a multiple of 8");
+    const Compute compute = ops::start(options.device, options.precision);
+    const at::DeviceGuard on_device(compute.device);
+    const bench::Models models = bench::Models::make(options.shape);
+    fmt::println("{}", (options.job == "train" ? time_training : time_removal)(models, options, compute).dump());
+    return true;
+  });
+}

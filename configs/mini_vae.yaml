@@ -1,0 +1,13 @@
+# The mini base's VAE. tools/make_mini_base.sh runs it.
+architecture: models/mini-base/vae/config.json
+output: runs/mini/vae
+data:
+  images: runs/mini/scenes
+  width: 64
+train:
+  steps: 6000
+  batch_size: 32
+  learning_rate: 2.0e-3
+  warmup_steps: 100
+  schedule: cosine
+  precision: fp32

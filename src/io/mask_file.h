@@ -1,0 +1,15 @@
+#pragma once
+
+#include <opencv2/core.hpp>
+
+#include "io/files.h"
+
+namespace mcr::io {
+
+/// The mask for a photo of this upright size: 255 in the hole, and 0 elsewhere.
+///
+/// What is white or coloured on black is the hole; a soft edge counts from half of its full strength. On a transparent
+/// layer, what is painted is the hole. The file may have another resolution, but not another shape.
+cv::Mat read_mask(const fs::path& file, cv::Size size);
+
+}  // namespace mcr::io

@@ -1,0 +1,142 @@
+#include "io/photo.h"
+
+#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include "core/error.h"
+#include "io/exif.h"
+#include "io/jpeg.h"
+
+namespace mcr::io {
+namespace {
+
+constexpr int64_t kMaxPixels = 250'000'000;
+constexpr size_t kHeaderBytes = 1 << 17;
+
+/// The extension by which OpenCV knows the format.
+std::string format_of(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xD8")) return ".jpg";
+  if (bytes.starts_with("\x89PNG") && bytes.size() > 24) return ".png";
+  if (bytes.starts_with("RIFF") && bytes.size() > 12 && bytes.substr(8).starts_with("WEBP")) return ".webp";
+  if (bytes.starts_with("BM")) return ".bmp";
+  fail("not a JPEG, PNG, WebP or BMP picture");
+}
+
+cv::Size checked_size(int64_t width, int64_t height) {
+  if (width < 1 || height < 1 || width > kMaxPixels / height) {
+    fail("its size is {}x{}; the limit is {} megapixels", width, height, kMaxPixels / 1'000'000);
+  }
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+cv::Size png_size(std::string_view bytes) {
+  const auto number = [&](size_t offset) {
+    int64_t value = 0;
+    for (const char byte : bytes.substr(offset, 4)) value = (value << 8) | static_cast<uint8_t>(byte);
+    return value;
+  };
+  return checked_size(number(16), number(20));
+}
+
+std::string encode_with(const std::string& format, const cv::Mat& pixels, const std::vector<int>& types = {},
+                        const std::vector<std::vector<uchar>>& metadata = {}) {
+  std::vector<int> options;
+  // A quality above 100 is lossless.
+  if (format == ".webp") options = {cv::IMWRITE_WEBP_QUALITY, 101};
+  std::vector<uchar> bytes;
+  if (!cv::imencodeWithMetadata(format, pixels, types, metadata, bytes, options)) fail("cannot be encoded as {}", format);
+  return {bytes.begin(), bytes.end()};
+}
+
+template <class Action>
+auto naming(const fs::path& file, const Action& action) {
+  try {
+    return action();
+  } catch (const cv::Exception& error) {
+    fail("{}: {}", file.string(), error.err);
+  } catch (const Error& error) {
+    fail("{}: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace
+
+Photo::Photo(const fs::path& file) : bytes_(read_file(file)) {
+  naming(file, [&] { decode(); });
+}
+
+bool Photo::is_jpeg() const { return format_of(bytes_) == ".jpg"; }
+
+void Photo::decode() {
+  cv::Mat stored;
+  if (is_jpeg()) {
+    const JpegHeader header = read_jpeg_header(bytes_);
+    checked_size(header.size.width, header.size.height);
+    exif_ = header.exif;
+    stored = decode_jpeg(bytes_);
+  } else {
+    if (format_of(bytes_) == ".png") png_size(bytes_);
+    std::vector<int> types;
+    std::vector<std::vector<uchar>> metadata;
+    const cv::Mat encoded(1, static_cast<int>(bytes_.size()), CV_8U, bytes_.data());
+    stored = cv::imdecodeWithMetadata(encoded, types, metadata, cv::IMREAD_UNCHANGED);
+    if (stored.empty()) fail("the picture is damaged or cut off");
+    checked_size(stored.cols, stored.rows);
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (types[i] == cv::IMAGE_METADATA_EXIF) exif_.assign(metadata[i].begin(), metadata[i].end());
+      if (types[i] == cv::IMAGE_METADATA_ICCP) profile_ = metadata[i];
+    }
+  }
+  pixels_ = to_upright(stored, exif_orientation(exif_));
+}
+
+std::string Photo::encode(const cv::Mat& edited) const {
+  CV_Assert(edited.size() == pixels_.size() && edited.type() == pixels_.type());
+  const int orientation = exif_orientation(exif_);
+  const std::string exif = exif_without_pictures(exif_);
+  const cv::Mat stored = to_stored(edited, orientation);
+  if (is_jpeg()) {
+    cv::Mat same;
+    cv::inRange(edited, pixels_, pixels_, same);
+    return patch_jpeg(bytes_, stored, to_stored(~same, orientation), exif);
+  }
+  std::vector<int> types;
+  std::vector<std::vector<uchar>> metadata;
+  const auto keep = [&](int type, std::vector<uchar> data) {
+    if (data.empty()) return;
+    types.push_back(type);
+    metadata.push_back(std::move(data));
+  };
+  keep(cv::IMAGE_METADATA_EXIF, {exif.begin(), exif.end()});
+  keep(cv::IMAGE_METADATA_ICCP, profile_);
+  return encode_with(format_of(bytes_), stored, types, metadata);
+}
+
+void Photo::write_edited(const fs::path& file, const cv::Mat& edited) const {
+  write_file(file, naming(file, [&] { return encode(edited); }));
+}
+
+cv::Size photo_size(const fs::path& file) {
+  const std::string start = read_file(file, kHeaderBytes);
+  try {
+    if (format_of(start) == ".jpg") {
+      const JpegHeader header = read_jpeg_header(start);
+      const cv::Size size = checked_size(header.size.width, header.size.height);
+      return swaps_sides(exif_orientation(header.exif)) ? cv::Size(size.height, size.width) : size;
+    }
+    if (format_of(start) == ".png" && start.find("eXIf") == std::string::npos) return png_size(start);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the header may be longer; decoding tells what is wrong
+  }
+  return Photo(file).pixels().size();
+}
+
+cv::Mat to_rgb8(const cv::Mat& pixels) {
+  cv::Mat rgb;
+  cv::cvtColor(pixels, rgb, pixels.channels() == 1 ? cv::COLOR_GRAY2RGB : cv::COLOR_BGRA2RGB);
+  if (rgb.depth() != CV_8U) rgb.convertTo(rgb, CV_8U, 255 / white_of(pixels));
+  return rgb;
+}
+
+void write_png(const fs::path& file, const cv::Mat& pixels, Durability durability) { write_file(file, encode_with(".png", pixels), durability); }
+
+}  // namespace mcr::io

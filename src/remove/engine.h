@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <opencv2/core.hpp>
+
+#include "core/random.h"
+
+namespace mcr::removal {
+
+/// A model, as the photo pipeline sees it.
+struct Engine {
+  int size = 0;      ///< it works on pictures with about the area of a square of this side,
+  int multiple = 1;  ///< whose sides are multiples of this
+  /// Gives a picture like `image` (float32 RGB in [0, 1]), with the hole painted.
+  std::function<cv::Mat(const cv::Mat& image, const cv::Mat& hole, Random random)> paint;
+};
+
+}  // namespace mcr::removal

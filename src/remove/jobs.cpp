@@ -1,0 +1,76 @@
+#include "remove/jobs.h"
+
+#include <set>
+
+#include "core/error.h"
+#include "io/folders.h"
+
+namespace mcr::removal {
+namespace {
+
+namespace fs = io::fs;
+
+/// Both the file that a path leads to, and the link on the way, if it is one.
+std::array<fs::path, 2> identities(const fs::path& file) {
+  return {fs::weakly_canonical(fs::absolute(file)), fs::weakly_canonical(fs::absolute(file).parent_path()) / file.filename()};
+}
+
+bool is_same(const fs::path& a, const fs::path& b) { return identities(a)[0] == identities(b)[0]; }
+
+bool is_below(const fs::path& inner, const fs::path& outer) {
+  const fs::path way = identities(inner)[0].lexically_relative(identities(outer)[0]);
+  return *way.begin() != ".." && *way.begin() != ".";
+}
+
+void refuse_overwriting(const std::vector<Job>& jobs, const std::vector<fs::path>& inputs) {
+  std::set<fs::path> taken;
+  for (const fs::path& input : inputs) std::ranges::copy(identities(input), std::inserter(taken, taken.end()));
+  for (const Job& job : jobs) {
+    for (const fs::path& place : identities(job.result)) {
+      if (taken.contains(place)) refuse("{}: a result would overwrite this input; choose another --output", place.string());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Job> plan_jobs(const fs::path& photos, const fs::path& masks, const fs::path& output) {
+  for (const fs::path& input : {photos, masks}) {
+    if (!fs::exists(input)) refuse("{}: no such file or folder", input.string());
+  }
+  if (fs::exists(output) && !fs::is_directory(output)) refuse("{}: --output must be a folder", output.string());
+  // Among the photos, an earlier result could not be told from an original.
+  if (fs::is_directory(photos) && is_below(output, photos)) refuse("{}: --output must not be inside the folder of photos", output.string());
+  const bool many = fs::is_directory(photos);
+  const fs::path folder = many ? photos : photos.has_parent_path() ? photos.parent_path() : ".";
+  std::vector<fs::path> names = many ? io::list_pictures(photos) : std::vector{photos.filename()};
+
+  std::vector<fs::path> inputs{masks};
+  for (const fs::path& name : names) inputs.push_back(folder / name);
+  std::optional<io::Companions> companions;
+  if (fs::is_directory(masks)) {
+    companions.emplace(masks, folder, "mask");
+    for (const fs::path& name : io::list_pictures(masks)) inputs.push_back(masks / name);
+  }
+  // The masks may lie among the photos, or in a folder under theirs.
+  const bool masks_below = is_below(masks, folder);
+  const auto is_mask = [&](const fs::path& name) {
+    return (companions && companions->includes(name)) || (masks_below && (is_below(folder / name, masks) || is_same(folder / name, masks)));
+  };
+  if (many) std::erase_if(names, is_mask);
+  if (names.empty()) refuse("{}: holds no photos", photos.string());
+
+  std::vector<Job> jobs;
+  for (const fs::path& name : names) {
+    Job& job = jobs.emplace_back(folder / name, masks, output / name);
+    try {
+      if (companions) job.mask = companions->of(name);
+    } catch (const Error& error) {
+      job.problem = error.what();
+    }
+  }
+  refuse_overwriting(jobs, inputs);
+  return jobs;
+}
+
+}  // namespace mcr::removal

@@ -1,0 +1,30 @@
+#include "train/denoising.h"
+
+namespace mcr::train {
+
+Denoising::Denoising(const std::vector<data::Sample>& samples, const Latents& latents, const sdxl::NoiseSchedule& schedule, const Compute& compute)
+    : compute_(compute) {
+  std::vector<Tensor> noise;
+  std::vector<float> timesteps;
+  std::vector<float> sigmas;
+  std::vector<float> time_ids;
+  for (const data::Sample& sample : samples) {
+    requests_.push_back(latents.request(sample.target));
+    noise.push_back(normal(sample.random.fork("noise"), latents.config().latent_shape(sample.target.rows, sample.target.cols)));
+    timesteps.push_back(static_cast<float>(sample.random.fork("timestep").below(schedule.size())));
+    sigmas.push_back(static_cast<float>(schedule.sigma(timesteps.back())));
+    time_ids.insert(time_ids.end(), sample.time_ids.begin(), sample.time_ids.end());
+  }
+  noise_ = compute.stage(at::cat(noise));
+  timestep_ = compute.stage(at::tensor(timesteps));
+  sigma_ = compute.stage(at::tensor(sigmas).view({-1, 1, 1, 1}));
+  time_ids_ = compute.stage(at::tensor(time_ids).view({-1, 6}));
+}
+
+Question Denoising::ask(Latents& latents) const {
+  const Tensor noise = compute_.upload(noise_);
+  return {compute_.cast(sdxl::add_noise(latents(requests_), noise, compute_.upload(sigma_))), noise,
+          {.timestep = compute_.upload(timestep_), .time_ids = compute_.upload(time_ids_)}};
+}
+
+}  // namespace mcr::train

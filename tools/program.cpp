@@ -1,0 +1,43 @@
+#include "program.h"
+
+#include <malloc.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+
+#include <opencv2/core/utils/logger.hpp>
+
+#include "core/error.h"
+#include "core/log.h"
+
+namespace mcr::tools {
+
+int run_program(CLI::App& app, int argc, char** argv, const std::function<bool()>& body) {
+  // By default glibc returns each large tensor to the system, and the next one pays for its pages again.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+  logger().sinks().push_back(std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
+  logger().set_pattern("%^%l%$: %v");
+  try {
+    app.set_version_flag("--version", MCR_VERSION);
+    app.parse(argc, argv);
+    return body() ? 0 : 1;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  } catch (const UsageError& error) {
+    logger().error("{}", error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    logger().error("{}", describe(error));
+    return 1;
+  }
+}
+
+CLI::Validator within(double low, double high) {
+  const auto check = [=](const std::string& text) {
+    const double value = std::strtod(text.c_str(), nullptr);
+    return value >= low && value <= high ? "" : fmt::format("must be from {} to {}, not {}", low, high, text);
+  };
+  return {check, ""};
+}
+
+}  // namespace mcr::tools
