@@ -26,7 +26,8 @@ struct Options {
   bool cached = false;
   bool profile = false;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Options, job, shape, device, precision, branches, size, batch, steps, runs, prompted, cached)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Options, job, shape, device, precision, branches, size, batch, steps,
+                                                  runs, prompted, cached)
 
 /// The masks of the peer's three branches.
 cv::Mat mask_of(int branch, int size) {
@@ -64,7 +65,8 @@ nlohmann::json measure(const std::function<void()>& work, const Options& options
 
 nlohmann::json time_training(const bench::Models& models, const Options& options, const Compute& compute) {
   const sdxl::TextEmbedding text = models.text(options.prompted, options.batch, compute);
-  train::McrLoss loss(models.base.unet, models.controlnet, compute, options.prompted ? sdxl::Text::Prompted : sdxl::Text::Zero,
+  train::McrLoss loss(models.base.unet, models.controlnet, compute,
+                      options.prompted ? sdxl::Text::Prompted : sdxl::Text::Zero,
                       {.branches = train::branches_named(options.branches)});
   train::Optimizer optimizer(loss.parameters(), {});
   train::Latents latents(models.base.vae, compute, {}, 0);
@@ -75,17 +77,21 @@ nlohmann::json time_training(const bench::Models& models, const Options& options
   const std::vector<data::Sample> samples(options.batch, {photo, photo, {}, {side, side, 0, 0, side, side}, Random(0)});
   const train::Denoising denoising(samples, latents, sdxl::NoiseSchedule(scheduler), compute);
   const Tensor masks = to_tensor({mask_of(0, options.size), mask_of(1, options.size), mask_of(2, options.size)});
-  const Tensor hints = sdxl::repeat_to(compute.cast(sdxl::make_hint(to_tensor({photo}) / 255.0, masks != 0, sdxl::kHoleValue)).unsqueeze(0), options.batch);
+  const Tensor hints = sdxl::repeat_to(
+      compute.cast(sdxl::make_hint(to_tensor({photo}) / 255.0, masks != 0, sdxl::kHoleValue)).unsqueeze(0),
+      options.batch);
 
   train::Question question = denoising.ask(latents);
   const train::Batch batch = [&](const train::Backward& backward) {
     if (!options.cached) question = denoising.ask(latents);
     question.conditioning.pooled = text.pooled;
-    question.conditioning.text = std::make_shared<sdxl::TextContext>(text.tokens);  // new captions each step, as for the peer
+    question.conditioning.text =
+        std::make_shared<sdxl::TextContext>(text.tokens);  // new captions each step, as for the peer
     return loss(question, hints, backward).terms;
   };
   const auto step = [&] {
-    if (!std::isfinite(train::run_step([&] { return train::Batch(batch); }, 1, optimizer, 5e-5).at("grad_norm"))) fail("the gradient is not finite");
+    if (!std::isfinite(train::run_step([&] { return train::Batch(batch); }, 1, optimizer, 5e-5).at("grad_norm")))
+      fail("the gradient is not finite");
   };
   return measure(step, options, compute);
 }

@@ -22,7 +22,9 @@ void profile(const std::function<void()>& work, c10::Device device) {
   for (const profiler::KinetoEvent& event : events) {
     if (event.deviceType() != device.type()) continue;
     if (device.is_cpu()) {  // the outermost operators only
-      if (event.startNs() < busy_until || (!event.name().starts_with("aten::") && !event.name().starts_with("mkldnn::"))) continue;
+      if (event.startNs() < busy_until ||
+          (!event.name().starts_with("aten::") && !event.name().starts_with("mkldnn::")))
+        continue;
       busy_until = event.startNs() + event.durationNs();
     }
     auto& [milliseconds, calls] = totals[event.name()];

@@ -1,1 +1,7 @@
 add_program(mcr_probe mcr_probe.cpp)
+
+find_package(GTest REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+add_program(mcr_tests ${sources})
+target_include_directories(mcr_tests PRIVATE .)
+target_link_libraries(mcr_tests PRIVATE GTest::gmock_main)

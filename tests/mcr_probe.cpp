@@ -28,11 +28,14 @@ struct Probe {
 
   Tensors step() const {
     const bool prompted = inputs.at("text").any().item<bool>();
-    train::McrLoss loss(base->unet, nn::open_component(model), compute, prompted ? sdxl::Text::Prompted : sdxl::Text::Zero, loss_settings);
+    train::McrLoss loss(base->unet, nn::open_component(model), compute,
+                        prompted ? sdxl::Text::Prompted : sdxl::Text::Zero, loss_settings);
     train::Optimizer optimizer(loss.parameters(), {});
-    const train::Question question{compute.cast(picture("noisy_latent")), picture("noise"),
-                                   {floats("timestep"), compute.cast(inputs.at("pooled")), floats("time_ids"),
-                                    std::make_shared<sdxl::TextContext>(prompted ? compute.cast(inputs.at("text")) : Tensor())}};
+    const train::Question question{
+        compute.cast(picture("noisy_latent")),
+        picture("noise"),
+        {floats("timestep"), compute.cast(inputs.at("pooled")), floats("time_ids"),
+         std::make_shared<sdxl::TextContext>(prompted ? compute.cast(inputs.at("text")) : Tensor())}};
     std::vector<std::string> names;
     std::vector<Tensor> hints;
     for (const std::string name : {"original", "dilated", "reshaped"}) {
@@ -40,7 +43,8 @@ struct Probe {
       names.push_back(name);
       hints.push_back(picture("hint_" + name));
     }
-    auto [outputs, predictions] = loss(question, compute.cast(at::stack(hints, 1)), [&](const Tensor& value) { optimizer.backward(value); });
+    auto [outputs, predictions] =
+        loss(question, compute.cast(at::stack(hints, 1)), [&](const Tensor& value) { optimizer.backward(value); });
     for (size_t i = 0; i < names.size(); ++i) outputs["eps_" + names[i]] = to_nchw(predictions[i]);
     for (const auto& [name, gradient] : optimizer.gradients()) outputs["grad." + name] = gradient;
     return outputs;
@@ -48,7 +52,8 @@ struct Probe {
 
   Tensors remove() const {
     const auto texts = base->embed({prompt, negative_prompt}, compute);
-    const sdxl::Inpainter inpainter(*base, nn::open_component(model), compute, {steps, sampler, texts[0], texts[1], guidance, control_scale});
+    const sdxl::Inpainter inpainter(*base, nn::open_component(model), compute,
+                                    {steps, sampler, texts[0], texts[1], guidance, control_scale});
     return {{"image", to_nchw(inpainter(picture("image"), picture("mask") != 0, picture("noise"))).clamp(0, 1)}};
   }
 
@@ -68,7 +73,8 @@ struct Probe {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, Tensors (Probe::*)() const> jobs{{"text", &Probe::text}, {"vae", &Probe::vae}, {"step", &Probe::step}, {"remove", &Probe::remove}};
+  const std::map<std::string, Tensors (Probe::*)() const> jobs{
+      {"text", &Probe::text}, {"vae", &Probe::vae}, {"step", &Probe::step}, {"remove", &Probe::remove}};
   CLI::App app("Pass tensors through the networks.");
   Probe probe;
   std::map<std::string, std::string> text{{"device", "cpu"}, {"precision", "fp32"}, {"branches", "auto"}};

@@ -15,7 +15,8 @@ namespace fs = io::fs;
 void write_scenes(const fs::path& folder, int count, uint64_t seed) {
   for (int i = 0; i < count; ++i) {
     const data::Scene scene = data::make_scene(Random(seed).fork(i));
-    for (const auto& [part, pixels] : {std::pair{"images", scene.image}, {"masks", scene.mask}, {"targets", scene.target}}) {
+    for (const auto& [part, pixels] :
+         {std::pair{"images", scene.image}, {"masks", scene.mask}, {"targets", scene.target}}) {
       io::write_png(folder / part / fmt::format("{:05}.png", i), pixels, io::Durability::Cache);
     }
   }
@@ -30,18 +31,22 @@ void write_sheet(const fs::path& scenes, const fs::path& results, const fs::path
       {"input", scenes / "images"}, {"mask", scenes / "masks"}, {"result", results}, {"truth", scenes / "targets"}};
   const int side = 2 * data::kSceneSize;
   const int pitch = side + 4;
-  cv::Mat page(4 * pitch, pitch * static_cast<int>(std::min(kShown, names.size())) + side / 2, CV_8UC3, cv::Scalar::all(255));
+  cv::Mat page(4 * pitch, pitch * static_cast<int>(std::min(kShown, names.size())) + side / 2, CV_8UC3,
+               cv::Scalar::all(255));
   double psnr = 0;
   for (int column = 0; column < std::ssize(names); ++column) {
     std::vector<cv::Mat> pictures;
     for (int row = 0; const auto& [label, folder] : rows) {
       const cv::Mat& picture = pictures.emplace_back(io::to_rgb8(io::Photo(folder / names[column]).pixels()));
       const cv::Point corner(side / 2 + column * pitch, row++ * pitch + 2);
-      if (column == 0) cv::putText(page, label, {4, corner.y + side / 2}, cv::FONT_HERSHEY_SIMPLEX, 0.55, {}, 1, cv::LINE_AA);
-      if (corner.x < page.cols) cv::resize(picture, page(cv::Rect(corner, cv::Size(side, side))), {side, side}, 0, 0, cv::INTER_NEAREST);
+      if (column == 0)
+        cv::putText(page, label, {4, corner.y + side / 2}, cv::FONT_HERSHEY_SIMPLEX, 0.55, {}, 1, cv::LINE_AA);
+      if (corner.x < page.cols)
+        cv::resize(picture, page(cv::Rect(corner, cv::Size(side, side))), {side, side}, 0, 0, cv::INTER_NEAREST);
     }
     const cv::Mat hole = pictures[1].reshape(1);
-    const double error = cv::norm(pictures[2].reshape(1), pictures[3].reshape(1), cv::NORM_L2SQR, hole) / cv::countNonZero(hole);
+    const double error =
+        cv::norm(pictures[2].reshape(1), pictures[3].reshape(1), cv::NORM_L2SQR, hole) / cv::countNonZero(hole);
     psnr += 10 * std::log10(255 * 255 / error) / static_cast<double>(names.size());
   }
   cv::cvtColor(page, page, cv::COLOR_RGB2BGR);

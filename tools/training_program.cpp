@@ -16,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 volatile std::sig_atomic_t stop_requested = 0;
 
 void stop_on_signals() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int) { stop_requested = 1; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
@@ -37,7 +37,9 @@ class ProgressDisplay {
     const bool is_first = steps_seen_++ == 0;
     if (is_first) start_ = now;  // the first step is not timed: it warms up
     losses_.push_back(progress.loss);
-    if (!is_first && progress.step < progress.steps && now - shown_ < std::chrono::milliseconds(on_terminal_ ? 250 : 30000)) return;
+    if (!is_first && progress.step < progress.steps &&
+        now - shown_ < std::chrono::milliseconds(on_terminal_ ? 250 : 30000))
+      return;
     shown_ = now;
 
     std::string text = fmt::format("step {}/{}  loss {:.4f}", progress.step, progress.steps, cv::mean(losses_)[0]);
@@ -66,7 +68,9 @@ class ProgressDisplay {
 void TrainingProgram::add_options(CLI::App& command) {
   command.add_option("--config", config_, "A YAML file, or the name of a shipped config")->required();
   command.add_option("--set", overrides_, "Override one key: key.path=value");
-  const auto one_only = [](const std::string& count) { return std::string(count == "1" ? "" : "training runs in one process; only 1 is supported"); };
+  const auto one_only = [](const std::string& count) {
+    return std::string(count == "1" ? "" : "training runs in one process; only 1 is supported");
+  };
   command.add_option("--nproc", "Processes to train with")->check(one_only);
 }
 

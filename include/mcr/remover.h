@@ -28,7 +28,8 @@ struct ModelOptions {
 
 struct RemovalOptions {
   uint64_t seed = 0;
-  std::optional<int> grow;  ///< pixels added around the mask; by default 1/128 of the photo's longer side, and at least 2
+  std::optional<int>
+      grow;  ///< pixels added around the mask; by default 1/128 of the photo's longer side, and at least 2
 };
 
 /// Removes objects from photos with a model that it loads once. Use it from one thread at a time.
@@ -41,8 +42,8 @@ class Remover {
   cv::Mat remove(const cv::Mat& photo, const cv::Mat& mask, const RemovalOptions& options = {}) const;
 
   /// The same for files. The result is written in the photo's format; it may not be either input.
-  void remove(const std::filesystem::path& photo, const std::filesystem::path& mask, const std::filesystem::path& result,
-              const RemovalOptions& options = {}) const;
+  void remove(const std::filesystem::path& photo, const std::filesystem::path& mask,
+              const std::filesystem::path& result, const RemovalOptions& options = {}) const;
 
  private:
   struct Model;

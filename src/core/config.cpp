@@ -20,7 +20,8 @@ void flatten(const YAML::Node& map, const std::string& prefix, const std::string
   for (const auto& item : map) {
     const std::string key = prefix + item.first.Scalar();
     const std::string place = fmt::format("{}:{}", file, item.first.Mark().line + 1);
-    if (depth > kMaxDepth || entries.size() > 1000) refuse("{}: the config nests too deeply or has too many keys", place);
+    if (depth > kMaxDepth || entries.size() > 1000)
+      refuse("{}: the config nests too deeply or has too many keys", place);
     if (item.second.IsMap() && item.second.size() > 0) {
       flatten(item.second, key + ".", file, depth + 1, entries);
       continue;
@@ -110,8 +111,9 @@ double Config::parse_number(const std::string& key, const std::string& text) con
 
 int64_t Config::integer(const std::string& key, int64_t fallback, Range<int64_t> range) {
   constexpr int64_t kLargestExact = (int64_t{1} << 53) - 1;
-  const double value = number(key, static_cast<double>(fallback),
-                              {static_cast<double>(range.low), static_cast<double>(std::min(range.high, kLargestExact))});
+  const double value =
+      number(key, static_cast<double>(fallback),
+             {static_cast<double>(range.low), static_cast<double>(std::min(range.high, kLargestExact))});
   const std::string typed = find(key).value_or("");
   // "20.000" is twenty thousand in much of the world.
   if (value != std::floor(value) || typed.ends_with(".000")) {
@@ -167,12 +169,14 @@ void Config::finish() const {
   for (const auto& item : resolved_.items()) valid.push_back(item.key());
   for (const auto& [key, entry] : entries_) {
     if (resolved_.contains(key)) continue;
-    const auto inside = std::ranges::find_if(valid, [&](const std::string& name) { return name.starts_with(key + "."); });
+    const auto inside =
+        std::ranges::find_if(valid, [&](const std::string& name) { return name.starts_with(key + "."); });
     if (inside != valid.end()) {
       if (!entry.value && !entry.is_list) continue;  // an empty section
       reject(key, fmt::format("is a section, with keys such as '{}'", *inside));
     }
-    const auto nearest = std::ranges::min_element(valid, {}, [&](const std::string& name) { return key_distance(key, name); });
+    const auto nearest =
+        std::ranges::min_element(valid, {}, [&](const std::string& name) { return key_distance(key, name); });
     refuse("{}: unknown key '{}'; the nearest valid key is '{}'", entry.place, key, *nearest);
   }
   if (!missing_.empty()) reject(missing_.front(), "is required");

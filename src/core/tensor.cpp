@@ -13,7 +13,8 @@ Tensor normal(Random random, at::IntArrayRef shape) { return at::randn(shape, ge
 Tensor to_tensor(const std::vector<cv::Mat>& pictures) {
   const cv::Mat& first = pictures.at(0);
   CV_Assert(first.depth() == CV_8U || first.depth() == CV_32F);
-  Tensor result = at::empty({std::ssize(pictures), first.rows, first.cols, first.channels()}, first.depth() == CV_8U ? at::kByte : at::kFloat);
+  Tensor result = at::empty({std::ssize(pictures), first.rows, first.cols, first.channels()},
+                            first.depth() == CV_8U ? at::kByte : at::kFloat);
   for (int64_t i = 0; const cv::Mat& picture : pictures) {
     CV_Assert(picture.size() == first.size() && picture.type() == first.type());
     picture.copyTo(cv::Mat(first.size(), first.type(), result[i++].data_ptr()));

@@ -12,12 +12,14 @@ cv::Size bucket_for(cv::Size photo, int width, int multiple) {
 }
 
 Framing::Framing(cv::Size photo, cv::Size bucket) {
-  const double scale = std::max(static_cast<double>(bucket.width) / photo.width, static_cast<double>(bucket.height) / photo.height);
+  const double scale =
+      std::max(static_cast<double>(bucket.width) / photo.width, static_cast<double>(bucket.height) / photo.height);
   scaled = {cvRound(photo.width * scale), cvRound(photo.height * scale)};
   crop = {cv::Point((scaled.width - bucket.width) / 2, (scaled.height - bucket.height) / 2), bucket};
 }
 
-BatchOrder::BatchOrder(const std::vector<cv::Size>& buckets, int64_t batch_size, Random random) : batch_size_(batch_size), random_(random) {
+BatchOrder::BatchOrder(const std::vector<cv::Size>& buckets, int64_t batch_size, Random random)
+    : batch_size_(batch_size), random_(random) {
   for (size_t i = 0; i < buckets.size(); ++i) members_[{buckets[i].width, buckets[i].height}].push_back(i);
   batches_per_epoch_ = std::ssize(recent_[0] = deal(0));
 }

@@ -30,15 +30,20 @@ DataSettings::DataSettings(Config& config)
       own_masks(config.flag("data.own_masks", false)) {}
 
 void DataSettings::check(const Config& config, int64_t multiple) const {
-  for (const auto& [key, folder] : {std::pair{"data.images", images}, {"data.masks", masks}, {"data.targets", targets}}) {
-    if (!folder.empty() && !io::fs::is_directory(folder)) config.reject(key, fmt::format("is not a folder: {}", io::fs::absolute(folder).string()));
+  for (const auto& [key, folder] :
+       {std::pair{"data.images", images}, {"data.masks", masks}, {"data.targets", targets}}) {
+    if (!folder.empty() && !io::fs::is_directory(folder))
+      config.reject(key, fmt::format("is not a folder: {}", io::fs::absolute(folder).string()));
   }
-  if (!targets.empty() && masks.empty()) config.reject("data.targets", "needs data.masks, to tell where the objects are");
+  if (!targets.empty() && masks.empty())
+    config.reject("data.targets", "needs data.masks, to tell where the objects are");
   if (own_masks && masks.empty()) config.reject("data.own_masks", "needs data.masks");
-  if (width % multiple != 0) config.reject("data.width", fmt::format("must be a multiple of {} for this base", multiple));
+  if (width % multiple != 0)
+    config.reject("data.width", fmt::format("must be a multiple of {} for this base", multiple));
 }
 
-Dataset::Dataset(const DataSettings& settings, int64_t multiple, int64_t batch_size, Random random) : settings_(settings), random_(random) {
+Dataset::Dataset(const DataSettings& settings, int64_t multiple, int64_t batch_size, Random random)
+    : settings_(settings), random_(random) {
   find_files(static_cast<int>(multiple));
   order_.emplace(buckets_, batch_size, random.fork("order"));
   logger().info("{} photos in {} bucket(s)", files_.size(), order_->bucket_count());
@@ -60,7 +65,8 @@ void Dataset::find_files(int multiple) {
   cv::parallel_for_({0, static_cast<int>(names.size())}, [&](const cv::Range& range) {
     for (int i = range.start; i < range.end; ++i) {
       try {
-        files[i] = {settings_.images / names[i], masks ? masks->of(names[i]) : "", targets ? targets->of(names[i]) : ""};
+        files[i] = {settings_.images / names[i], masks ? masks->of(names[i]) : "",
+                    targets ? targets->of(names[i]) : ""};
         buckets[i] = bucket_for(io::photo_size(files[i].image), settings_.width, multiple);
       } catch (const Error& error) {
         problems[i] = error.what();
@@ -81,19 +87,24 @@ void Dataset::skip(const io::fs::path& image, const std::string& reason) const {
   const std::scoped_lock lock(mutex_);
   if (skipped_.insert(image).second) logger().warn("skipping a sample: {}", reason);
   if (2 * skipped_.size() > listed_) {
-    fail("{}: more than half of its {} photos cannot be used; the last was {}", settings_.images.string(), listed_, reason);
+    fail("{}: more than half of its {} photos cannot be used; the last was {}", settings_.images.string(), listed_,
+         reason);
   }
 }
 
 Sample Dataset::read(const Files& files, cv::Size bucket, Random random) const {
   const io::Photo photo(files.image);
   const cv::Size size = photo.pixels().size();
-  if (size.aspectRatio() > 16 || size.aspectRatio() < 1.0 / 16) fail("{}: {}x{} is too narrow to train on", files.image.string(), size.width, size.height);
+  if (size.aspectRatio() > 16 || size.aspectRatio() < 1.0 / 16)
+    fail("{}: {}x{} is too narrow to train on", files.image.string(), size.width, size.height);
   const Framing framing(size, bucket);
   const auto real = [](int value) { return static_cast<float>(value); };
   const cv::Mat image = frame(photo.pixels(), framing);
-  Sample sample{image, image, {},
-                {real(size.height), real(size.width), real(framing.crop.y), real(framing.crop.x), real(bucket.height), real(bucket.width)},
+  Sample sample{image,
+                image,
+                {},
+                {real(size.height), real(size.width), real(framing.crop.y), real(framing.crop.x), real(bucket.height),
+                 real(bucket.width)},
                 random.fork("sample")};
   if (files.mask.empty()) {
     sample.hole = masks::random_mask(bucket, settings_.mask_preset, random.fork("hole"));
@@ -104,7 +115,8 @@ Sample Dataset::read(const Files& files, cv::Size bucket, Random random) const {
     const io::Photo target(files.target);
     const cv::Size own = target.pixels().size();
     if (std::abs(own.aspectRatio() / size.aspectRatio() - 1) > 0.005) {
-      fail("{}: the target is {}x{} and its photo is {}x{}", files.target.string(), own.width, own.height, size.width, size.height);
+      fail("{}: the target is {}x{} and its photo is {}x{}", files.target.string(), own.width, own.height, size.width,
+           size.height);
     }
     sample.target = frame(target.pixels(), framing);
   } else if (!settings_.own_masks) {

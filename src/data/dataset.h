@@ -32,11 +32,11 @@ struct Slice {
 };
 
 struct Sample {
-  cv::Mat image;                   ///< 8-bit RGB: what the model is shown outside the hole
-  cv::Mat target;                  ///< what it should produce
-  cv::Mat hole;                    ///< a mask
-  std::array<float, 6> time_ids;   ///< original height and width, crop top and left, height and width
-  Random random;                   ///< for whatever else this place in the batch needs
+  cv::Mat image;                  ///< 8-bit RGB: what the model is shown outside the hole
+  cv::Mat target;                 ///< what it should produce
+  cv::Mat hole;                   ///< a mask
+  std::array<float, 6> time_ids;  ///< original height and width, crop top and left, height and width
+  Random random;                  ///< for whatever else this place in the batch needs
 };
 
 /// A folder of photos, with or without masks and targets. A sample that cannot be used is named once, and another takes

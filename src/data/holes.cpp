@@ -25,7 +25,8 @@ cv::Mat hole_beside(const cv::Mat& object, const std::string& preset, Random ran
   cv::Mat hole;
   for (int attempt = 0; attempt < 2 * kTries; ++attempt) {
     use_shape = use_shape && attempt < kTries;
-    const cv::Mat whole = use_shape ? moved(object, box, random.fork(attempt)) : masks::random_mask(object.size(), preset, random.fork(attempt));
+    const cv::Mat whole = use_shape ? moved(object, box, random.fork(attempt))
+                                    : masks::random_mask(object.size(), preset, random.fork(attempt));
     hole = whole & background;
     if (2 * cv::countNonZero(hole) > (use_shape ? cv::countNonZero(whole) : 0)) break;
   }

@@ -10,7 +10,9 @@ cv::Vec3d colour_between(Random& random, const cv::Vec3d& low, const cv::Vec3d& 
   return {random.uniform(low[0], high[0]), random.uniform(low[1], high[1]), random.uniform(low[2], high[2])};
 }
 
-cv::Vec3d mix(const cv::Vec3d& a, const cv::Vec3d& b, double share) { return a + (b - a) * std::clamp(share, 0.0, 1.0); }
+cv::Vec3d mix(const cv::Vec3d& a, const cv::Vec3d& b, double share) {
+  return a + (b - a) * std::clamp(share, 0.0, 1.0);
+}
 
 cv::Mat paint_background(Random random, double horizon) {
   const cv::Vec3d zenith = colour_between(random, {190, 100, 40}, {250, 160, 100});

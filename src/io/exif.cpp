@@ -10,7 +10,8 @@ namespace {
 constexpr uint32_t kOrientation = 0x112;
 constexpr std::array<uint32_t, 3> kDirectories{0x8769, 0x8825, 0xA005};  // Exif, GPS, interoperability
 // Strips, tiles, further images, the JPEG thumbnail, XMP, Photoshop's resources, the maker's note, DNG's private data
-constexpr std::array<uint32_t, 11> kPictures{0x111, 0x117, 0x144, 0x145, 0x14A, 0x201, 0x202, 0x2BC, 0x8649, 0x927C, 0xC634};
+constexpr std::array<uint32_t, 11> kPictures{0x111, 0x117, 0x144,  0x145,  0x14A, 0x201,
+                                             0x202, 0x2BC, 0x8649, 0x927C, 0xC634};
 constexpr std::array<size_t, 14> kTypeSizes{0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
 constexpr size_t kEntrySize = 12;
 
@@ -29,7 +30,8 @@ class Tiff {
 
   uint32_t number(std::string_view field) const {
     uint32_t value = 0;
-    for (size_t i = 0; i < field.size(); ++i) value = (value << 8) | static_cast<uint8_t>(field[big_endian() ? i : field.size() - 1 - i]);
+    for (size_t i = 0; i < field.size(); ++i)
+      value = (value << 8) | static_cast<uint8_t>(field[big_endian() ? i : field.size() - 1 - i]);
     return value;
   }
 
@@ -37,7 +39,8 @@ class Tiff {
   std::vector<Entry> entries(size_t directory) const {
     std::vector<Entry> result;
     if (directory + 2 > bytes_.size()) return result;
-    const size_t count = std::min<size_t>(number(bytes_.substr(directory, 2)), (bytes_.size() - directory - 2) / kEntrySize);
+    const size_t count =
+        std::min<size_t>(number(bytes_.substr(directory, 2)), (bytes_.size() - directory - 2) / kEntrySize);
     for (size_t i = 0; i < count; ++i) {
       const size_t start = directory + 2 + i * kEntrySize;
       const uint32_t type = number(bytes_.substr(start + 2, 2));

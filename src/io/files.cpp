@@ -19,7 +19,8 @@ constexpr std::string_view kPartial = ".partial-";
 
 }  // namespace
 
-Descriptor::Descriptor(const fs::path& file, int flags) : file_(file), descriptor_(open(file.c_str(), flags | O_CLOEXEC, 0666)) {
+Descriptor::Descriptor(const fs::path& file, int flags)
+    : file_(file), descriptor_(open(file.c_str(), flags | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) fail_on(file, "open");
 }
 
@@ -34,7 +35,8 @@ void Descriptor::append(std::string_view bytes) const {
 }
 
 void Descriptor::sync() const {
-  if (fsync(descriptor_) != 0 && errno != EINVAL) fail_on(file_, "write");  // EINVAL: nothing to sync on this file system
+  if (fsync(descriptor_) != 0 && errno != EINVAL)
+    fail_on(file_, "write");  // EINVAL: nothing to sync on this file system
 }
 
 std::string read_file(const fs::path& file, size_t limit) {

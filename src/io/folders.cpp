@@ -14,7 +14,8 @@ std::string lower_case(std::string text) {
 }
 
 bool is_picture(const fs::path& file) {
-  static const std::set<std::string> extensions{".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".heic", ".avif"};
+  static const std::set<std::string> extensions{".jpg", ".jpeg", ".jfif", ".png",  ".webp", ".bmp",
+                                                ".tif", ".tiff", ".gif",  ".heic", ".avif"};
   return extensions.contains(lower_case(file.extension().string()));
 }
 
@@ -34,7 +35,8 @@ std::vector<fs::path> list_pictures(const fs::path& folder) {
   if (!fs::is_directory(folder)) refuse("{}: no such folder", folder.string());
   std::vector<fs::path> files;
   std::set<fs::path> entered{fs::canonical(folder)};  // links may lead in a circle
-  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink), end; entry != end; ++entry) {
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink), end;
+       entry != end; ++entry) {
     const bool hidden = entry->path().filename().string().starts_with('.');
     std::error_code broken_link;
     if (entry->is_directory(broken_link)) {
@@ -50,7 +52,10 @@ std::vector<fs::path> list_pictures(const fs::path& folder) {
 bool is_named_as_mask(const fs::path& file) { return !owner_of(file).empty(); }
 
 Companions::Companions(const fs::path& folder, const fs::path& photos, std::string kind)
-    : folder_(folder), photos_(photos), kind_(std::move(kind)), shares_folder_(fs::exists(folder) && fs::equivalent(folder, photos)) {
+    : folder_(folder),
+      photos_(photos),
+      kind_(std::move(kind)),
+      shares_folder_(fs::exists(folder) && fs::equivalent(folder, photos)) {
   for (const fs::path& file : list_pictures(folder)) {
     if (!shares_folder_) by_key_.emplace(key_of(file), file);
     if (is_named_as_mask(file)) by_key_.emplace(owner_of(file), file);
@@ -64,7 +69,8 @@ fs::path Companions::of(const fs::path& relative_photo) const {
   if (std::next(first) == last) return folder_ / first->second;
   const auto same_name = std::find_if(first, last, [&](const auto& item) { return item.second == relative_photo; });
   if (same_name != last) return folder_ / same_name->second;
-  fail("{}: both {} and {} in {} could be its {}", photo, first->second.string(), std::next(first)->second.string(), folder_.string(), kind_);
+  fail("{}: both {} and {} in {} could be its {}", photo, first->second.string(), std::next(first)->second.string(),
+       folder_.string(), kind_);
 }
 
 }  // namespace mcr::io

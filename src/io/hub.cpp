@@ -29,7 +29,8 @@ fs::path find_model(const std::string& name) {
     fs::path snapshot = repository / "snapshots" / fs::path(commit).filename();
     if (fs::is_directory(snapshot)) return snapshot;
   }
-  refuse("{0}: no such folder, and not in Hugging Face's cache; if it is a hub model, get it with `hf download {0}`", name);
+  refuse("{0}: no such folder, and not in Hugging Face's cache; if it is a hub model, get it with `hf download {0}`",
+         name);
 }
 
 }  // namespace mcr::io

@@ -26,7 +26,8 @@ constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
 /// libjpeg only warns when pixels are missing, and fills them with gray.
 void throw_if_damaged(j_common_ptr codec, int level) {
   const int code = codec->err->msg_code;
-  if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)) {
+  if (level < 0 &&
+      (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)) {
     throw_message(codec);
   }
 }
@@ -58,7 +59,9 @@ struct Reader : Codec<jpeg_decompress_struct> {
 
   J_COLOR_SPACE pixel_space() const { return num_components == 1 ? JCS_GRAYSCALE : JCS_EXT_BGR; }
 
-  JBLOCKROW blocks(jvirt_barray_ptr component, JDIMENSION row) { return mem->access_virt_barray(common(), component, row, 1, TRUE)[0]; }
+  JBLOCKROW blocks(jvirt_barray_ptr component, JDIMENSION row) {
+    return mem->access_virt_barray(common(), component, row, 1, TRUE)[0];
+  }
 };
 
 /// Appends to a string of its own.
@@ -80,7 +83,9 @@ struct Writer : Codec<jpeg_compress_struct> {
     return TRUE;
   }
 
-  void write_marker(int marker, std::string_view data) { jpeg_write_marker(this, marker, reinterpret_cast<const JOCTET*>(data.data()), data.size()); }
+  void write_marker(int marker, std::string_view data) {
+    jpeg_write_marker(this, marker, reinterpret_cast<const JOCTET*>(data.data()), data.size());
+  }
 
   std::string finish() {
     jpeg_finish_compress(this);
@@ -92,7 +97,9 @@ struct Writer : Codec<jpeg_compress_struct> {
   std::string bytes;
 };
 
-std::string_view data_of(jpeg_saved_marker_ptr marker) { return {reinterpret_cast<const char*>(marker->data), marker->data_length}; }
+std::string_view data_of(jpeg_saved_marker_ptr marker) {
+  return {reinterpret_cast<const char*>(marker->data), marker->data_length};
+}
 
 std::string encode_like(Reader& original, cv::Mat pixels) {
   Writer writer(original);
@@ -120,7 +127,8 @@ cv::Mat decode_jpeg(std::string_view bytes) {
   Reader reader(bytes);
   reader.out_color_space = reader.pixel_space();
   jpeg_start_decompress(&reader);
-  cv::Mat pixels(static_cast<int>(reader.output_height), static_cast<int>(reader.output_width), CV_8UC(reader.num_components));
+  cv::Mat pixels(static_cast<int>(reader.output_height), static_cast<int>(reader.output_width),
+                 CV_8UC(reader.num_components));
   for (int y = 0; y < pixels.rows; ++y) {
     JSAMPROW row = pixels.ptr(y);
     jpeg_read_scanlines(&reader, &row, 1);
@@ -137,14 +145,16 @@ std::string patch_jpeg(std::string_view bytes, const cv::Mat& pixels, const cv::
 
   for (int index = 0; index < original.num_components; ++index) {
     const jpeg_component_info& component = original.comp_info[index];
-    const cv::Size block(DCTSIZE * original.max_h_samp_factor / component.h_samp_factor, DCTSIZE * original.max_v_samp_factor / component.v_samp_factor);
+    const cv::Size block(DCTSIZE * original.max_h_samp_factor / component.h_samp_factor,
+                         DCTSIZE * original.max_v_samp_factor / component.v_samp_factor);
     for (int y = 0; y * block.height < pixels.rows; ++y) {
       const cv::Rect band = cv::Rect(0, y * block.height, pixels.cols, block.height) & cv::Rect({}, pixels.size());
       if (!cv::hasNonZero(changed(band))) continue;
       JBLOCKROW to = original.blocks(coefficients[index], y);
       JBLOCKROW from = edited.blocks(replacements[index], y);
       for (int x = 0; x * block.width < pixels.cols; ++x) {
-        if (cv::hasNonZero(changed(cv::Rect({x * block.width, band.y}, block) & band))) std::ranges::copy(from[x], to[x]);
+        if (cv::hasNonZero(changed(cv::Rect({x * block.width, band.y}, block) & band)))
+          std::ranges::copy(from[x], to[x]);
       }
     }
   }
@@ -155,7 +165,8 @@ std::string patch_jpeg(std::string_view bytes, const cv::Mat& pixels, const cv::
   jpeg_write_coefficients(&writer, coefficients);
   if (!exif.empty()) writer.write_marker(kExifMarker, std::string(kExifPrefix) + exif);
   for (auto* marker = original.marker_list; marker != nullptr; marker = marker->next) {
-    if (marker->marker == JPEG_COM || data_of(marker).starts_with("ICC_PROFILE")) writer.write_marker(marker->marker, data_of(marker));
+    if (marker->marker == JPEG_COM || data_of(marker).starts_with("ICC_PROFILE"))
+      writer.write_marker(marker->marker, data_of(marker));
   }
   return writer.finish();
 }

@@ -37,7 +37,8 @@ cv::Mat strength_of(const Photo& picture, const fs::path& file) {
   const bool one_colour = largest(brightest, painted) - darkest <= kFlat * white_of(alpha);
   const bool frames = painted.at<uchar>(0, 0) != 0 && painted.at<uchar>(painted.rows - 1, painted.cols - 1) != 0;
   if ((!one_colour && darkest < white_of(alpha) / 2) || frames) {
-    fail("{}: cannot tell whether its transparent or its painted part is the hole; save it as white on black", file.string());
+    fail("{}: cannot tell whether its transparent or its painted part is the hole; save it as white on black",
+         file.string());
   }
   return alpha;
 }
@@ -87,8 +88,8 @@ cv::Mat read_mask(const fs::path& file, cv::Size size) {
   // Rounding the smaller picture's sides explains up to a pixel of it.
   const int64_t mismatch = std::abs(int64_t{own.width} * size.height - int64_t{own.height} * size.width);
   if (mismatch > std::max({own.width, own.height, size.width, size.height})) {
-    fail("{}: the mask is {}x{} and its photo, upright, is {}x{}; they must have the same shape", file.string(), own.width, own.height,
-         size.width, size.height);
+    fail("{}: the mask is {}x{} and its photo, upright, is {}x{}; they must have the same shape", file.string(),
+         own.width, own.height, size.width, size.height);
   }
   cv::Mat mask = threshold(strength_of(picture, file), picture.is_jpeg(), file);
   if (own == size) return mask;

@@ -9,7 +9,8 @@ bool is_size(const nlohmann::json& value) { return value.is_number_integer() && 
 
 }  // namespace
 
-ModelConfig::ModelConfig(nlohmann::json values, std::string origin) : values_(std::move(values)), origin_(std::move(origin)) {
+ModelConfig::ModelConfig(nlohmann::json values, std::string origin)
+    : values_(std::move(values)), origin_(std::move(origin)) {
   if (!values_.is_object()) fail("{}: expected a JSON object", origin_);
 }
 

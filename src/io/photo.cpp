@@ -44,7 +44,8 @@ std::string encode_with(const std::string& format, const cv::Mat& pixels, const 
   // A quality above 100 is lossless.
   if (format == ".webp") options = {cv::IMWRITE_WEBP_QUALITY, 101};
   std::vector<uchar> bytes;
-  if (!cv::imencodeWithMetadata(format, pixels, types, metadata, bytes, options)) fail("cannot be encoded as {}", format);
+  if (!cv::imencodeWithMetadata(format, pixels, types, metadata, bytes, options))
+    fail("cannot be encoded as {}", format);
   return {bytes.begin(), bytes.end()};
 }
 
@@ -137,6 +138,8 @@ cv::Mat to_rgb8(const cv::Mat& pixels) {
   return rgb;
 }
 
-void write_png(const fs::path& file, const cv::Mat& pixels, Durability durability) { write_file(file, encode_with(".png", pixels), durability); }
+void write_png(const fs::path& file, const cv::Mat& pixels, Durability durability) {
+  write_file(file, encode_with(".png", pixels), durability);
+}
 
 }  // namespace mcr::io

@@ -75,7 +75,8 @@ Tensor SafetensorsFile::get(const std::string& name) const {
   bool invalid = false;
   for (const int64_t extent : entry.shape) invalid |= extent < 0 || __builtin_mul_overflow(bytes, extent, &bytes);
   if (invalid || bytes != entry.end - entry.begin) {
-    fail("{}: tensor '{}' of shape {} does not match its {} bytes", path_.string(), name, entry.shape, entry.end - entry.begin);
+    fail("{}: tensor '{}' of shape {} does not match its {} bytes", path_.string(), name, entry.shape,
+         entry.end - entry.begin);
   }
   char* start = mapping_.get() + entry.begin;
   if (entry.begin % element == 0) return at::from_blob(start, entry.shape, [keep = mapping_](void*) {}, type->second);
@@ -87,9 +88,11 @@ Tensor SafetensorsFile::get(const std::string& name) const {
 Tensor SafetensorsFile::get(const std::string& name, at::IntArrayRef shape) const {
   Tensor tensor = get(name);
   if (tensor.sizes() != shape) {
-    fail("{}: tensor '{}' has the shape {}, where {} is needed", path_.string(), name, tensor.sizes().vec(), shape.vec());
+    fail("{}: tensor '{}' has the shape {}, where {} is needed", path_.string(), name, tensor.sizes().vec(),
+         shape.vec());
   }
-  if (!tensor.is_floating_point()) fail("{}: tensor '{}' holds integers, where weights are needed", path_.string(), name);
+  if (!tensor.is_floating_point())
+    fail("{}: tensor '{}' holds integers, where weights are needed", path_.string(), name);
   return tensor;
 }
 
@@ -110,7 +113,8 @@ void write_safetensors(const fs::path& file, const Tensors& tensors, const Metad
   for (const auto& [name, tensor] : ordered) {
     const auto* type = std::ranges::find(kTypes, tensor.scalar_type(), &TypeName::second);
     if (type == kTypes.end()) fail("{}: tensor '{}' has a type that cannot be saved", file.string(), name);
-    header[name] = {{"dtype", type->first}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, offset + tensor.nbytes()}}};
+    header[name] = {
+        {"dtype", type->first}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, offset + tensor.nbytes()}}};
     offset += tensor.nbytes();
   }
   std::string text = header.dump();

@@ -23,7 +23,8 @@ fs::path choose_entry(const fs::path& folder) {
     if (variants.contains(preferred)) return variants[preferred];
   }
   if (variants.empty()) {
-    fail("{}: no diffusion_pytorch_model.safetensors or model.safetensors here (.bin files are not read)", folder.string());
+    fail("{}: no diffusion_pytorch_model.safetensors or model.safetensors here (.bin files are not read)",
+         folder.string());
   }
   if (variants.size() > 1) fail("{}: holds several variants of the weights; keep the one to use", folder.string());
   return variants.begin()->second;

@@ -24,7 +24,8 @@ cv::Mat dilate(const cv::Mat& mask, int radius) {
   if (box.empty()) return result;
   radius = std::min(radius, std::max(mask.rows, mask.cols));
   const cv::Size square(2 * radius + 1, 2 * radius + 1);
-  const cv::Rect reach = cv::Rect(box.tl() - cv::Point(radius, radius), box.br() + cv::Point(radius, radius)) & cv::Rect({}, mask.size());
+  const cv::Rect reach =
+      cv::Rect(box.tl() - cv::Point(radius, radius), box.br() + cv::Point(radius, radius)) & cv::Rect({}, mask.size());
   // Running sums take the same time at any radius, unlike cv::dilate.
   cv::Mat sums;
   cv::boxFilter(mask(reach) & 1, sums, CV_32F, square, {-1, -1}, false, cv::BORDER_CONSTANT);

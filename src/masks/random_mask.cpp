@@ -33,7 +33,9 @@ constexpr std::array kPresets{
     Preset{"thick", 0.3, {1, 5, 200, 100}, {10, 30, 150, 1, 3}},
 };
 
-cv::Point scaled(cv::Point point, cv::Size size) { return {point.x * size.width / kSide, point.y * size.height / kSide}; }
+cv::Point scaled(cv::Point point, cv::Size size) {
+  return {point.x * size.width / kSide, point.y * size.height / kSide};
+}
 
 void draw(const Strokes& strokes, Random& random, cv::Mat& mask) {
   const double scale = std::sqrt(static_cast<double>(mask.total())) / kSide;
@@ -44,7 +46,9 @@ void draw(const Strokes& strokes, Random& random, cv::Mat& mask) {
       const double angle = (0.01 + random.below(4)) * (stroke % 2 == 0 ? -1 : 1);
       const int length = 10 + random.below(strokes.length);
       const int width = 5 + random.below(strokes.width);
-      const auto move = [&](int from, double direction) { return std::clamp(static_cast<int>(from + length * direction), 0, kSide); };
+      const auto move = [&](int from, double direction) {
+        return std::clamp(static_cast<int>(from + length * direction), 0, kSide);
+      };
       const cv::Point end{move(start.x, std::sin(angle)), move(start.y, std::cos(angle))};
       cv::line(mask, scaled(start, mask.size()), scaled(end, mask.size()), 255, std::max(1, cvRound(width * scale)));
       start = end;

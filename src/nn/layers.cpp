@@ -28,7 +28,9 @@ Conv2d::Conv2d(const Weights& weights, int64_t in, int64_t out, const ConvSettin
 }
 
 GroupNorm::GroupNorm(const Weights& weights, int64_t channels, const ops::GroupNormOptions& options)
-    : options(options), weight(weights.get("weight", {channels}, {.mean = 1})), bias(weights.get("bias", {channels}, {})) {}
+    : options(options),
+      weight(weights.get("weight", {channels}, {.mean = 1})),
+      bias(weights.get("bias", {channels}, {})) {}
 
 LayerNorm::LayerNorm(const Weights& weights, int64_t channels, double eps)
     : eps(eps), weight(weights.get("weight", {channels}, {.mean = 1})), bias(weights.get("bias", {channels}, {})) {}

@@ -9,7 +9,8 @@ namespace mcr::nn {
 
 struct Linear {
   Linear() = default;
-  Linear(const Weights& weights, int64_t in, int64_t out, bool has_bias = true) : Linear(weights, {""}, in, out, has_bias) {}
+  Linear(const Weights& weights, int64_t in, int64_t out, bool has_bias = true)
+      : Linear(weights, {""}, in, out, has_bias) {}
   /// Several layers that read the same input, as one product. `prefixes` are such as "to_q.".
   Linear(const Weights& weights, const std::vector<std::string>& prefixes, int64_t in, int64_t out, bool has_bias);
 
@@ -31,7 +32,9 @@ struct Conv2d {
   Conv2d(const Weights& weights, int64_t in, int64_t out, const ConvSettings& settings = {});
 
   /// `residual`, if defined, is added to the result.
-  Tensor operator()(const Tensor& x, const Tensor& residual = {}) const { return ops::conv2d(x, weight, bias, options, residual); }
+  Tensor operator()(const Tensor& x, const Tensor& residual = {}) const {
+    return ops::conv2d(x, weight, bias, options, residual);
+  }
   /// For a caller that folds the bias into what follows.
   Tensor without_bias(const Tensor& x) const { return ops::conv2d(x, weight, {}, options); }
 

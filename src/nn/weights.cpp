@@ -25,7 +25,8 @@ Tensor Weights::joined(const std::vector<std::string>& names, const Shape& shape
   for (const std::string& name : names) {
     parameter.names.push_back(prefix_ + name);
     parameter.initial.push_back(shared_->source.get(prefix_ + name, shape, init));
-    if (role_ == Role::Idle && shared_->parameters != nullptr) shared_->parameters->idle[prefix_ + name] = parameter.initial.back();
+    if (role_ == Role::Idle && shared_->parameters != nullptr)
+      shared_->parameters->idle[prefix_ + name] = parameter.initial.back();
   }
   if (role_ == Role::Idle) return {};
 

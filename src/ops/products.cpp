@@ -32,7 +32,8 @@ Tensor onednn_linear(const Tensor& x, const Tensor& weight, const std::optional<
 }
 
 struct OnednnLinear : torch::autograd::Function<OnednnLinear> {
-  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight,
+                        const std::optional<Tensor>& bias) {
     context->save_for_backward({weight.requires_grad() ? x : Tensor(), weight});
     context->saved_data["bias"] = bias && bias->requires_grad();
     return onednn_linear(x, weight, bias);
@@ -56,17 +57,19 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   return suits_onednn(x) ? OnednnLinear::apply(x, weight, if_defined(bias)) : at::linear(x, weight, bias);
 }
 
-Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options, const Tensor& residual) {
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options,
+              const Tensor& residual) {
   Tensor y;
   if (weight.is_mkldnn()) {
-    y = to_nhwc(call_onednn("mkldnn::_convolution_pointwise", to_nchw(x), weight, if_defined(bias), twice(options.padding),
-                            twice(options.stride), twice(1), 1, "none", no_scalars(), ""));
+    y = to_nhwc(call_onednn("mkldnn::_convolution_pointwise", to_nchw(x), weight, if_defined(bias),
+                            twice(options.padding), twice(options.stride), twice(1), 1, "none", no_scalars(), ""));
   } else if (weight.size(2) == 1 && options.stride == 1) {
     y = linear(x, weight.flatten(1), bias);
   } else {
     // cuDNN adds no bias itself, and LibTorch's broadcast for it is slow.
     const bool bias_apart = x.is_cuda() && bias.defined();
-    y = to_nhwc(at::conv2d(to_nchw(x), weight, bias_apart ? Tensor() : bias, options.stride, options.padding)).contiguous();
+    y = to_nhwc(at::conv2d(to_nchw(x), weight, bias_apart ? Tensor() : bias, options.stride, options.padding))
+            .contiguous();
     if (bias_apart) return kernels_for(y).add_bias(y, bias, residual);
   }
   return residual.defined() ? y + residual : y.contiguous();
@@ -79,8 +82,8 @@ Tensor pack_linear(const Tensor& weight) {
 Tensor pack_conv2d(const Tensor& weight, const ConvOptions& options) {
   if (!suits_onednn(weight)) return weight;
   const std::vector<int64_t> typical_input{1, weight.size(1), 32, 32};
-  return call_onednn("mkldnn::_reorder_convolution_weight", weight, twice(options.padding), twice(options.stride), twice(1), 1,
-                     typical_input);
+  return call_onednn("mkldnn::_reorder_convolution_weight", weight, twice(options.padding), twice(options.stride),
+                     twice(1), 1, typical_input);
 }
 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads, bool causal) {

@@ -48,7 +48,8 @@ std::vector<Case> make_cases(at::IntArrayRef shape, int64_t groups) {
 /// The outputs, then the inputs' gradients. All values pass through `rounding` first, so that both sides get the same.
 List evaluate(const Case& test, const Kernels& kernels, const Compute& compute, at::ScalarType rounding) {
   List inputs;
-  for (const Tensor& input : test.inputs) inputs.push_back(compute.cast(input.to(rounding, false, true)).requires_grad_());
+  for (const Tensor& input : test.inputs)
+    inputs.push_back(compute.cast(input.to(rounding, false, true)).requires_grad_());
   List results = test.run(kernels, inputs);
   List seeds;
   for (const Tensor& output : results) {

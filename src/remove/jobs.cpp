@@ -12,7 +12,8 @@ namespace fs = io::fs;
 
 /// Both the file that a path leads to, and the link on the way, if it is one.
 std::array<fs::path, 2> identities(const fs::path& file) {
-  return {fs::weakly_canonical(fs::absolute(file)), fs::weakly_canonical(fs::absolute(file).parent_path()) / file.filename()};
+  return {fs::weakly_canonical(fs::absolute(file)),
+          fs::weakly_canonical(fs::absolute(file).parent_path()) / file.filename()};
 }
 
 bool is_same(const fs::path& a, const fs::path& b) { return identities(a)[0] == identities(b)[0]; }
@@ -27,7 +28,8 @@ void refuse_overwriting(const std::vector<Job>& jobs, const std::vector<fs::path
   for (const fs::path& input : inputs) std::ranges::copy(identities(input), std::inserter(taken, taken.end()));
   for (const Job& job : jobs) {
     for (const fs::path& place : identities(job.result)) {
-      if (taken.contains(place)) refuse("{}: a result would overwrite this input; choose another --output", place.string());
+      if (taken.contains(place))
+        refuse("{}: a result would overwrite this input; choose another --output", place.string());
     }
   }
 }
@@ -40,7 +42,8 @@ std::vector<Job> plan_jobs(const fs::path& photos, const fs::path& masks, const 
   }
   if (fs::exists(output) && !fs::is_directory(output)) refuse("{}: --output must be a folder", output.string());
   // Among the photos, an earlier result could not be told from an original.
-  if (fs::is_directory(photos) && is_below(output, photos)) refuse("{}: --output must not be inside the folder of photos", output.string());
+  if (fs::is_directory(photos) && is_below(output, photos))
+    refuse("{}: --output must not be inside the folder of photos", output.string());
   const bool many = fs::is_directory(photos);
   const fs::path folder = many ? photos : photos.has_parent_path() ? photos.parent_path() : ".";
   std::vector<fs::path> names = many ? io::list_pictures(photos) : std::vector{photos.filename()};
@@ -55,7 +58,8 @@ std::vector<Job> plan_jobs(const fs::path& photos, const fs::path& masks, const 
   // The masks may lie among the photos, or in a folder under theirs.
   const bool masks_below = is_below(masks, folder);
   const auto is_mask = [&](const fs::path& name) {
-    return (companions && companions->includes(name)) || (masks_below && (is_below(folder / name, masks) || is_same(folder / name, masks)));
+    return (companions && companions->includes(name)) ||
+           (masks_below && (is_below(folder / name, masks) || is_same(folder / name, masks)));
   };
   if (many) std::erase_if(names, is_mask);
   if (names.empty()) refuse("{}: holds no photos", photos.string());

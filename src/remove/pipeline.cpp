@@ -16,7 +16,8 @@ constexpr int kBlendRows = 256;  // at a time, to bound the memory
 cv::Mat resized(const cv::Mat& picture, cv::Size size) {
   if (picture.size() == size) return picture;
   cv::Mat result;
-  cv::resize(picture, result, size, 0, 0, size.width <= picture.cols && size.height <= picture.rows ? cv::INTER_AREA : cv::INTER_CUBIC);
+  cv::resize(picture, result, size, 0, 0,
+             size.width <= picture.cols && size.height <= picture.rows ? cv::INTER_AREA : cv::INTER_CUBIC);
   return result;
 }
 
@@ -49,7 +50,8 @@ cv::Mat paint(const Engine& engine, const cv::Mat& picture, const cv::Mat& hole,
 }
 
 /// How much brighter the picture is than the painting, in each channel, on a ring around the holes being filled.
-cv::Scalar colour_shift(const cv::Mat& picture, const cv::Mat& painted, const cv::Mat& own, const cv::Mat& hole, int size) {
+cv::Scalar colour_shift(const cv::Mat& picture, const cv::Mat& painted, const cv::Mat& own, const cv::Mat& hole,
+                        int size) {
   const cv::Mat ring = masks::dilate(own, std::max(4, size / 64)) & ~hole;
   return cv::mean(picture, ring) - cv::mean(painted, ring);
 }
@@ -75,12 +77,16 @@ void blend(cv::Mat window, const cv::Mat& painted, const cv::Mat& hole, int widt
 }
 
 void check(const cv::Mat& photo, const cv::Mat& mask, int grow) {
-  if (photo.empty() || (photo.depth() != CV_8U && photo.depth() != CV_16U) || photo.channels() == 2 || photo.channels() > 4) {
-    refuse("the photo must be gray, BGR or BGRA of 8 or 16 bits, not {}", photo.empty() ? "empty" : cv::typeToString(photo.type()));
+  if (photo.empty() || (photo.depth() != CV_8U && photo.depth() != CV_16U) || photo.channels() == 2 ||
+      photo.channels() > 4) {
+    refuse("the photo must be gray, BGR or BGRA of 8 or 16 bits, not {}",
+           photo.empty() ? "empty" : cv::typeToString(photo.type()));
   }
-  if (mask.type() != CV_8UC1 || mask.size() != photo.size()) refuse("the mask must be 8-bit gray of the photo's size, {}x{}", photo.cols, photo.rows);
+  if (mask.type() != CV_8UC1 || mask.size() != photo.size())
+    refuse("the mask must be 8-bit gray of the photo's size, {}x{}", photo.cols, photo.rows);
   if (grow < 0) refuse("the mask cannot grow by {} pixels", grow);
-  if (static_cast<size_t>(cv::countNonZero(mask)) == mask.total()) fail("the mask covers the whole photo; white marks what to remove");
+  if (static_cast<size_t>(cv::countNonZero(mask)) == mask.total())
+    fail("the mask covers the whole photo; white marks what to remove");
 }
 
 }  // namespace

@@ -18,9 +18,11 @@ cv::Mat Remover::remove(const cv::Mat& photo, const cv::Mat& mask, const Removal
   return removal::remove_object(photo, mask, model_->engine, options);
 }
 
-void Remover::remove(const io::fs::path& photo, const io::fs::path& mask, const io::fs::path& result, const RemovalOptions& options) const {
+void Remover::remove(const io::fs::path& photo, const io::fs::path& mask, const io::fs::path& result,
+                     const RemovalOptions& options) const {
   for (const io::fs::path& input : {photo, mask}) {
-    if (io::fs::weakly_canonical(input) == io::fs::weakly_canonical(result)) refuse("{}: the result would overwrite this input", input.string());
+    if (io::fs::weakly_canonical(input) == io::fs::weakly_canonical(result))
+      refuse("{}: the result would overwrite this input", input.string());
   }
   const io::Photo original(photo);
   const cv::Mat hole = io::read_mask(mask, original.pixels().size());

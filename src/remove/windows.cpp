@@ -22,16 +22,20 @@ std::vector<Window> find_windows(const cv::Mat& mask, int size) {
   for (const auto& outline : outlines) {
     Window window = window_of(cv::boundingRect(outline));
     const auto joins = [&](const Window& other) {
-      return window_of(window.holes | other.holes).context.area() <= std::max(window.context.area(), other.context.area());
+      return window_of(window.holes | other.holes).context.area() <=
+             std::max(window.context.area(), other.context.area());
     };
     // A window that has grown may now take in others.
-    for (auto other = std::ranges::find_if(windows, joins); other != windows.end(); other = std::ranges::find_if(windows, joins)) {
+    for (auto other = std::ranges::find_if(windows, joins); other != windows.end();
+         other = std::ranges::find_if(windows, joins)) {
       window = window_of(window.holes | other->holes);
       windows.erase(other);
     }
     windows.push_back(window);
   }
-  std::ranges::sort(windows, {}, [](const Window& window) { return std::tuple(window.holes.y, window.holes.x, window.holes.area()); });
+  std::ranges::sort(windows, {}, [](const Window& window) {
+    return std::tuple(window.holes.y, window.holes.x, window.holes.area());
+  });
   return windows;
 }
 

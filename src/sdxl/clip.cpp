@@ -2,7 +2,8 @@
 
 namespace mcr::sdxl {
 
-ClipTextEncoder::ClipTextEncoder(nn::Component component, const Compute& compute, bool pooled) : origin_(component.config.origin()) {
+ClipTextEncoder::ClipTextEncoder(nn::Component component, const Compute& compute, bool pooled)
+    : origin_(component.config.origin()) {
   io::ModelConfig& config = component.config;
   const int64_t width = config.size("hidden_size", 512);
   const int64_t inner = config.size("intermediate_size", 2048);

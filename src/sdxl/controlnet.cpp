@@ -2,7 +2,8 @@
 
 namespace mcr::sdxl {
 
-ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& config, Text text) : encoder_(weights, config.encoder, text) {
+ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& config, Text text)
+    : encoder_(weights, config.encoder, text) {
   const nn::Weights hint = weights / "controlnet_cond_embedding";
   const std::vector<int64_t>& widths = config.hint_widths;
   auto& layers = controlnet_cond_embedding_;
@@ -11,11 +12,13 @@ ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& confi
     layers.emplace_back(hint / "blocks" / (2 * i), widths[i], widths[i]);
     layers.emplace_back(hint / "blocks" / (2 * i + 1), widths[i], widths[i + 1], nn::ConvSettings{.stride = 2});
   }
-  layers.emplace_back(hint / "conv_out", widths.back(), config.encoder.levels[0].width, nn::ConvSettings{.starts_at_zero = true});
+  layers.emplace_back(hint / "conv_out", widths.back(), config.encoder.levels[0].width,
+                      nn::ConvSettings{.starts_at_zero = true});
 
   const nn::ConvSettings zero{.kernel = 1, .starts_at_zero = true};
   for (const int64_t width : config.encoder.skip_widths()) {
-    controlnet_down_blocks_.emplace_back(weights / "controlnet_down_blocks" / controlnet_down_blocks_.size(), width, width, zero);
+    controlnet_down_blocks_.emplace_back(weights / "controlnet_down_blocks" / controlnet_down_blocks_.size(), width,
+                                         width, zero);
   }
   const int64_t width = config.encoder.levels.back().width;
   controlnet_mid_block_ = {weights / "controlnet_mid_block", width, width, zero};
@@ -23,11 +26,13 @@ ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& confi
 
 Tensor ControlNet::embed_hint(const Tensor& hint) const {
   Tensor x = hint;
-  for (const nn::Conv2d& layer : controlnet_cond_embedding_) x = &layer == &controlnet_cond_embedding_.back() ? layer(x) : at::silu(layer(x));
+  for (const nn::Conv2d& layer : controlnet_cond_embedding_)
+    x = &layer == &controlnet_cond_embedding_.back() ? layer(x) : at::silu(layer(x));
   return x;
 }
 
-Features ControlNet::operator()(const Tensor& latent, const Conditioning& conditioning, const Tensor& embedded_hint) const {
+Features ControlNet::operator()(const Tensor& latent, const Conditioning& conditioning,
+                                const Tensor& embedded_hint) const {
   Features features = encoder_(latent, conditioning, embedded_hint);
   for (size_t i = 0; i < features.skips.size(); ++i) features.skips[i] = controlnet_down_blocks_[i](features.skips[i]);
   features.middle = controlnet_mid_block_(features.middle);
@@ -36,14 +41,17 @@ Features ControlNet::operator()(const Tensor& latent, const Conditioning& condit
 
 Features steer(const Features& unet, const Features& control, double scale) {
   const int64_t batch = control.middle.size(0);
-  const auto add = [&](const Tensor& own, const Tensor& residual) { return at::add(repeat_to(own, batch), residual, scale); };
+  const auto add = [&](const Tensor& own, const Tensor& residual) {
+    return at::add(repeat_to(own, batch), residual, scale);
+  };
   Features result{.middle = add(unet.middle, control.middle), .time = repeat_to(unet.time, batch)};
   for (size_t i = 0; i < unet.skips.size(); ++i) result.skips.push_back(add(unet.skips[i], control.skips[i]));
   return result;
 }
 
 nn::Component controlnet_from_unet(const nn::Component& unet, int64_t latent_factor, Random random) {
-  const auto get = [copied = unet.source, fresh = nn::random_source(random)](const std::string& name, const nn::Shape& shape, nn::Init init) {
+  const auto get = [copied = unet.source, fresh = nn::random_source(random)](const std::string& name,
+                                                                             const nn::Shape& shape, nn::Init init) {
     return (name.starts_with("controlnet_") ? fresh : copied).get(name, shape, init);
   };
   return {controlnet_config_for(unet.config, latent_factor), {get}};

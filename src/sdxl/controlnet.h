@@ -9,7 +9,9 @@ constexpr double kHoleValue = -1;
 
 /// The ControlNet's input, in training and in removal: the image, and `hole_value` where the mask is set.
 /// image: [..., H, W, 3] in [0, 1]; mask: [..., H, W, 1] of bool.
-inline Tensor make_hint(const Tensor& image, const Tensor& mask, double hole_value) { return at::where(mask, hole_value, image); }
+inline Tensor make_hint(const Tensor& image, const Tensor& mask, double hole_value) {
+  return at::where(mask, hole_value, image);
+}
 
 /// diffusers' ControlNetModel.
 class ControlNet {

@@ -9,8 +9,8 @@ Tensor repeat_to(const Tensor& x, int64_t batch) {
   return x.unsqueeze(1).expand(shape).contiguous().flatten(0, 1);
 }
 
-Layer::Layer(const nn::Weights& block, size_t index, int64_t in, const EncoderConfig& config, const EncoderConfig::Level& level,
-             Text text)
+Layer::Layer(const nn::Weights& block, size_t index, int64_t in, const EncoderConfig& config,
+             const EncoderConfig::Level& level, Text text)
     : resnet(block / "resnets" / index, in, level.width, config.resnet()) {
   if (level.attention) attention.emplace(block / "attentions" / index, config.transformer(level, text));
 }
@@ -25,14 +25,17 @@ Encoder::Embedding::Embedding(const nn::Weights& weights, int64_t in, int64_t ou
 Encoder::Encoder(const nn::Weights& weights, const EncoderConfig& config, Text text)
     : config_(config),
       time_embedding_(weights / "time_embedding", config.levels[0].width, config.time_width()),
-      add_embedding_(weights / "add_embedding", config.pooled_width + 6 * config.size_embedding_width, config.time_width()),
+      add_embedding_(weights / "add_embedding", config.pooled_width + 6 * config.size_embedding_width,
+                     config.time_width()),
       conv_in_(weights / "conv_in", config.latent_channels, config.levels[0].width) {
   int64_t width = config.levels[0].width;
   for (const EncoderConfig::Level& level : config.levels) {
     const nn::Weights place = weights / "down_blocks" / down_blocks_.size();
     Block& block = down_blocks_.emplace_back();
-    for (int64_t i = 0; i < level.layers; ++i) block.layers.emplace_back(place, i, std::exchange(width, level.width), config, level, text);
-    if (&level != &config.levels.back()) block.downsampler.emplace(place / "downsamplers.0.conv", width, width, nn::ConvSettings{.stride = 2});
+    for (int64_t i = 0; i < level.layers; ++i)
+      block.layers.emplace_back(place, i, std::exchange(width, level.width), config, level, text);
+    if (&level != &config.levels.back())
+      block.downsampler.emplace(place / "downsamplers.0.conv", width, width, nn::ConvSettings{.stride = 2});
   }
   EncoderConfig::Level middle = config.levels.back();
   for (const bool attention : {true, false}) {
@@ -43,9 +46,11 @@ Encoder::Encoder(const nn::Weights& weights, const EncoderConfig& config, Text t
 
 Tensor Encoder::sinusoid(const Tensor& values, int64_t width) const {
   const int64_t half = width / 2;
-  const Tensor exponents = at::arange(half, values.options()) * -std::log(10000.0) / (static_cast<double>(half) - config_.freq_shift);
+  const Tensor exponents =
+      at::arange(half, values.options()) * -std::log(10000.0) / (static_cast<double>(half) - config_.freq_shift);
   const Tensor angles = values.unsqueeze(-1) * exponents.exp();
-  const Tensor waves = config_.flip_sin_to_cos ? at::cat({angles.cos(), angles.sin()}, -1) : at::cat({angles.sin(), angles.cos()}, -1);
+  const Tensor waves =
+      config_.flip_sin_to_cos ? at::cat({angles.cos(), angles.sin()}, -1) : at::cat({angles.sin(), angles.cos()}, -1);
   return waves.flatten(1);
 }
 
@@ -53,7 +58,8 @@ Tensor Encoder::embed(const Conditioning& conditioning, at::ScalarType dtype) co
   const Tensor sizes = sinusoid(conditioning.time_ids, config_.size_embedding_width).to(dtype);
   const Tensor added = conditioning.pooled.defined() ? at::cat({conditioning.pooled, sizes}, 1)
                                                      : at::constant_pad_nd(sizes, {config_.pooled_width, 0});
-  return at::silu(time_embedding_(sinusoid(conditioning.timestep, config_.levels[0].width).to(dtype)) + add_embedding_(added));
+  return at::silu(time_embedding_(sinusoid(conditioning.timestep, config_.levels[0].width).to(dtype)) +
+                  add_embedding_(added));
 }
 
 Features Encoder::operator()(const Tensor& latent, const Conditioning& conditioning, const Tensor& hint) const {
@@ -62,7 +68,8 @@ Features Encoder::operator()(const Tensor& latent, const Conditioning& condition
   Tensor x = conv_in_(repeat_to(latent, batch), hint);
   features.skips.push_back(x);
   for (const Block& block : down_blocks_) {
-    for (const Layer& layer : block.layers) x = features.skips.emplace_back(layer(x, features.time, *conditioning.text));
+    for (const Layer& layer : block.layers)
+      x = features.skips.emplace_back(layer(x, features.time, *conditioning.text));
     if (block.downsampler) x = features.skips.emplace_back((*block.downsampler)(x));
   }
   for (const Layer& layer : mid_block_) x = layer(x, features.time, *conditioning.text);

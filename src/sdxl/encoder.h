@@ -21,7 +21,8 @@ struct Features {
 
 /// A ResNet block, and the attention layer that follows it on levels that have one.
 struct Layer {
-  Layer(const nn::Weights& block, size_t index, int64_t in, const EncoderConfig& config, const EncoderConfig::Level& level, Text text);
+  Layer(const nn::Weights& block, size_t index, int64_t in, const EncoderConfig& config,
+        const EncoderConfig::Level& level, Text text);
 
   Tensor operator()(const Tensor& x, const Tensor& time, const TextContext& text) const;
 
@@ -34,8 +35,8 @@ class Encoder {
  public:
   Encoder(const nn::Weights& weights, const EncoderConfig& config, Text text);
 
-  /// latent: [B, h, w, 4]. `hint` ([B * n, h, w, width], or undefined) is added after the first convolution; each run of
-  /// n hints shares one sample's latent and conditioning.
+  /// latent: [B, h, w, 4]. `hint` ([B * n, h, w, width], or undefined) is added after the first convolution; each run
+  /// of n hints shares one sample's latent and conditioning.
   Features operator()(const Tensor& latent, const Conditioning& conditioning, const Tensor& hint = {}) const;
 
  private:

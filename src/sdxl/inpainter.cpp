@@ -22,7 +22,8 @@ const Base& checked(const Base& base, const nn::Component& controlnet) {
 
 }  // namespace
 
-Inpainter::Inpainter(const Base& base, const nn::Component& controlnet, const Compute& compute, const InpaintSettings& settings)
+Inpainter::Inpainter(const Base& base, const nn::Component& controlnet, const Compute& compute,
+                     const InpaintSettings& settings)
     : compute_(compute),
       settings_(settings),
       sampler_(checked(base, controlnet).scheduler, settings.sampler, settings.steps),
@@ -61,7 +62,8 @@ Tensor Inpainter::operator()(const Tensor& image, const Tensor& hole, const Tens
   const Tensor known = vae_encoder_(compute_.cast(pixels * 2 - 1));
   const Tensor hint = controlnet_.embed_hint(compute_.cast(make_hint(pixels, mask, settings_.hole_value)));
   // A latent cell is unknown if any of its pixels is.
-  const Tensor latent_hole = mask.view({1, known.size(1), vae_config_.factor(), known.size(2), vae_config_.factor(), 1}).amax({2, 4});
+  const Tensor latent_hole =
+      mask.view({1, known.size(1), vae_config_.factor(), known.size(2), vae_config_.factor(), 1}).amax({2, 4});
   const auto step = [&](const Tensor& latent, double timestep) {
     return predict_({latent, at::full({1}, timestep, latent.options()), time_ids, hint});
   };

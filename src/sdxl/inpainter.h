@@ -19,7 +19,8 @@ struct InpaintSettings {
   double hole_value = kHoleValue;
 };
 
-/// Fills a hole with SDXL and a ControlNet, as diffusers' StableDiffusionXLControlNetInpaintPipeline does at strength 1.
+/// Fills a hole with SDXL and a ControlNet, as diffusers' StableDiffusionXLControlNetInpaintPipeline does at
+/// strength 1.
 class Inpainter {
  public:
   Inpainter(const Base& base, const nn::Component& controlnet, const Compute& compute, const InpaintSettings& settings);
@@ -30,7 +31,8 @@ class Inpainter {
   const VaeConfig& vae_config() const { return vae_config_; }
 
   /// image: [1, H, W, 3] float32 in [0, 1], whose hole the caller has already erased; hole: [1, H, W, 1] of bool.
-  /// H and W are multiples of the latent factor. Gives the decoded picture, like `image` but not clamped, on the device.
+  /// H and W are multiples of the latent factor. Gives the decoded picture, like `image` but not clamped, on the
+  /// device.
   Tensor operator()(const Tensor& image, const Tensor& hole, const Tensor& noise) const;
 
  private:

@@ -16,7 +16,8 @@ std::optional<ModelCard> ModelCard::read(const io::fs::path& folder) {
   const nlohmann::json card = io::read_json(file);
   try {
     if (card.at("format_version") != kFormatVersion) {
-      fail("{}: has format version {}, and this release reads {}", file.string(), card["format_version"].dump(), kFormatVersion);
+      fail("{}: has format version {}, and this release reads {}", file.string(), card["format_version"].dump(),
+           kFormatVersion);
     }
     return ModelCard{card.at("base"), card.at("size"), card.at("hole_value"), card.at("prompt")};
   } catch (const nlohmann::json::exception& error) {
@@ -25,7 +26,11 @@ std::optional<ModelCard> ModelCard::read(const io::fs::path& folder) {
 }
 
 void ModelCard::write(const io::fs::path& folder) const {
-  io::write_json(folder / kFileName, {{"format_version", kFormatVersion}, {"base", base}, {"size", size}, {"hole_value", hole_value}, {"prompt", prompt}});
+  io::write_json(folder / kFileName, {{"format_version", kFormatVersion},
+                                      {"base", base},
+                                      {"size", size},
+                                      {"hole_value", hole_value},
+                                      {"prompt", prompt}});
 }
 
 }  // namespace mcr::sdxl

@@ -9,39 +9,50 @@ double signal_of(double sigma) { return 1 / std::hypot(1.0, sigma); }
 
 Kind choose_kind(io::ModelConfig& config, const std::string& name) {
   static const std::map<std::string, Kind> names{{"euler", Kind::Euler}, {"ddim", Kind::Ddim}, {"dpmpp2m", Kind::Dpm}};
-  static const std::map<std::string, Kind> classes{
-      {"EulerDiscreteScheduler", Kind::Euler}, {"DDIMScheduler", Kind::Ddim}, {"DPMSolverMultistepScheduler", Kind::Dpm}};
+  static const std::map<std::string, Kind> classes{{"EulerDiscreteScheduler", Kind::Euler},
+                                                   {"DDIMScheduler", Kind::Ddim},
+                                                   {"DPMSolverMultistepScheduler", Kind::Dpm}};
   if (!name.empty()) {
     if (!names.contains(name)) refuse("unknown sampler '{}'; use euler, ddim or dpmpp2m", name);
     return names.at(name);
   }
   const auto stored = config.get<std::string>("_class_name", "");
-  if (!classes.contains(stored)) config.reject("_class_name", "is not implemented; choose --sampler euler, ddim or dpmpp2m");
+  if (!classes.contains(stored))
+    config.reject("_class_name", "is not implemented; choose --sampler euler, ddim or dpmpp2m");
   return classes.at(stored);
 }
 
 /// Refuses what this sampler would have to implement. Settings of the other samplers do not apply, as in diffusers.
 void check_settings(io::ModelConfig& config, Kind kind) {
   using nlohmann::json;
-  const json sigma_based = {{"use_exponential_sigmas", false}, {"use_beta_sigmas", false}, {"final_sigmas_type", "zero"}};
-  const json euler = {{"interpolation_type", "linear"}, {"timestep_type", "discrete"}, {"sigma_min", nullptr}, {"sigma_max", nullptr}};
+  const json sigma_based = {
+      {"use_exponential_sigmas", false}, {"use_beta_sigmas", false}, {"final_sigmas_type", "zero"}};
+  const json euler = {
+      {"interpolation_type", "linear"}, {"timestep_type", "discrete"}, {"sigma_min", nullptr}, {"sigma_max", nullptr}};
   const json ddim = {{"clip_sample", false}, {"thresholding", false}};
-  const json dpm = {{"solver_order", 2}, {"algorithm_type", "dpmsolver++"}, {"solver_type", "midpoint"}, {"thresholding", false},
-                    {"use_lu_lambdas", false}, {"use_flow_sigmas", false}, {"use_dynamic_shifting", false},
-                    {"lambda_min_clipped", nullptr}, {"variance_type", "fixed_small"}};
+  const json dpm = {{"solver_order", 2},
+                    {"algorithm_type", "dpmsolver++"},
+                    {"solver_type", "midpoint"},
+                    {"thresholding", false},
+                    {"use_lu_lambdas", false},
+                    {"use_flow_sigmas", false},
+                    {"use_dynamic_shifting", false},
+                    {"lambda_min_clipped", nullptr},
+                    {"variance_type", "fixed_small"}};
   if (kind != Kind::Ddim) config.only(sigma_based);
   config.only(kind == Kind::Euler ? euler : kind == Kind::Ddim ? ddim : dpm);
   for (const json& group : {sigma_based, euler, ddim, dpm}) {
     for (const auto& item : group.items()) config.without_effect({item.key()});
   }
   // These act only together with a setting that is refused above, or in other samplers.
-  config.without_effect({"clip_sample_range", "dynamic_thresholding_ratio", "sample_max_value", "skip_prk_steps", "lower_order_final",
-                         "euler_at_final", "flow_shift", "time_shift_type"});
+  config.without_effect({"clip_sample_range", "dynamic_thresholding_ratio", "sample_max_value", "skip_prk_steps",
+                         "lower_order_final", "euler_at_final", "flow_shift", "time_shift_type"});
   config.finish();
 }
 
 /// Falling timesteps. DPM++ lays out one more than it uses.
-std::vector<double> space_timesteps(Kind kind, const std::string& spacing, int64_t steps, int64_t total, int64_t offset) {
+std::vector<double> space_timesteps(Kind kind, const std::string& spacing, int64_t steps, int64_t total,
+                                    int64_t offset) {
   const int64_t points = kind == Kind::Dpm ? steps + 1 : steps;
   const auto real = [](int64_t value) { return static_cast<double>(value); };
   std::vector<double> timesteps;
@@ -74,7 +85,8 @@ NoiseSchedule::NoiseSchedule(io::ModelConfig& config) {
   const double first = std::pow(config.get("beta_start", 0.0001), 1 / power);
   const double last = std::pow(config.get("beta_end", 0.02), 1 / power);
   const int64_t count = config.size("num_train_timesteps", 1000);
-  if (count < 2 || !(first > 0 && first <= last && last < 1)) config.reject("beta_start", "and beta_end must rise within 0 and 1, over two steps or more");
+  if (count < 2 || !(first > 0 && first <= last && last < 1))
+    config.reject("beta_start", "and beta_end must rise within 0 and 1, over two steps or more");
   double signal = 1;
   for (int64_t t = 0; t < count; ++t) {
     signal *= 1 - std::pow(std::lerp(first, last, static_cast<double>(t) / static_cast<double>(count - 1)), power);
@@ -102,16 +114,19 @@ Sampler::Sampler(io::ModelConfig config, const std::string& name, int64_t steps)
   const bool karras = config.get("use_karras_sigmas", false) && kind != Kind::Ddim;
   const bool ends_clean = config.get("set_alpha_to_one", true);
   check_settings(config, kind);
-  if (steps < 1 || steps >= schedule.size()) refuse("the number of steps must be from 1 to {}, not {}", schedule.size() - 1, steps);
+  if (steps < 1 || steps >= schedule.size())
+    refuse("the number of steps must be from 1 to {}, not {}", schedule.size() - 1, steps);
 
   for (const double timestep : space_timesteps(kind, spacing, steps, schedule.size(), offset)) {
     steps_.push_back({.timestep = timestep, .sigma = schedule.sigma(timestep)});
   }
   if (karras) {
-    const double highest = kind == Kind::Dpm ? schedule.sigma(static_cast<double>(schedule.size() - 1)) : steps_.front().sigma;
+    const double highest =
+        kind == Kind::Dpm ? schedule.sigma(static_cast<double>(schedule.size() - 1)) : steps_.front().sigma;
     const double lowest = kind == Kind::Dpm ? schedule.sigma(0) : steps_.back().sigma;
     for (int64_t i = 0; i < steps; ++i) {
-      const double sigma = karras_sigma(highest, lowest, static_cast<double>(i) / static_cast<double>(std::max<int64_t>(steps - 1, 1)));
+      const double sigma =
+          karras_sigma(highest, lowest, static_cast<double>(i) / static_cast<double>(std::max<int64_t>(steps - 1, 1)));
       const double timestep = schedule.timestep(sigma);
       steps_[i] = {.timestep = kind == Kind::Dpm ? std::nearbyint(timestep) : timestep, .sigma = sigma};
     }
@@ -123,7 +138,8 @@ Sampler::Sampler(io::ModelConfig config, const std::string& name, int64_t steps)
       step.next_sigma = next < 0 && ends_clean ? 0 : schedule.sigma(static_cast<double>(next));
     } else if (i + 1 < steps) {
       step.next_sigma = steps_[i + 1].sigma;
-      if (kind == Kind::Dpm && i > 0) step.extrapolation = 0.5 * std::log(step.sigma / step.next_sigma) / std::log(steps_[i - 1].sigma / step.sigma);
+      if (kind == Kind::Dpm && i > 0)
+        step.extrapolation = 0.5 * std::log(step.sigma / step.next_sigma) / std::log(steps_[i - 1].sigma / step.sigma);
     }
   }
   if (kind == Kind::Euler && spacing != "leading") initial_scale_ = steps_[0].sigma * signal_of(steps_[0].sigma);

@@ -59,7 +59,9 @@ const pcre2_code* word_pattern() {
   return pattern;
 }
 
-nlohmann::json json_if_present(const io::fs::path& file) { return io::fs::exists(file) ? io::read_json(file) : nlohmann::json::object(); }
+nlohmann::json json_if_present(const io::fs::path& file) {
+  return io::fs::exists(file) ? io::read_json(file) : nlohmann::json::object();
+}
 
 }  // namespace
 
@@ -77,7 +79,8 @@ void Tokenizer::read_vocabulary(const io::fs::path& folder) {
     const nlohmann::json whole = io::read_json(folder / "tokenizer.json");
     whole.at("model").at("vocab").get_to(vocabulary_);
     for (const auto& merge : whole.at("model").at("merges")) {
-      const auto pair = merge.is_string() ? merge.get<std::string>() : fmt::to_string(fmt::join(merge.get<std::vector<std::string>>(), " "));
+      const auto pair = merge.is_string() ? merge.get<std::string>()
+                                          : fmt::to_string(fmt::join(merge.get<std::vector<std::string>>(), " "));
       merge_ranks_.emplace(pair, merge_ranks_.size());
     }
     for (const auto& token : whole.at("added_tokens")) added_[normalize(token.at("content"))] = token.at("id");
@@ -108,7 +111,8 @@ void Tokenizer::read_special_tokens(const io::fs::path& folder) {
   pad_ = special("pad_token", "<|endoftext|>");  // so where "!" pads, a "!" in the text gets that id too
   added_.erase("");
   const double length = config.value("model_max_length", 77.0);
-  if (length < 3 || length > 4096) refuse("{}: model_max_length = {} is not usable", (folder / "tokenizer_config.json").string(), length);
+  if (length < 3 || length > 4096)
+    refuse("{}: model_max_length = {} is not usable", (folder / "tokenizer_config.json").string(), length);
   length_ = static_cast<size_t>(length);
 }
 
@@ -134,10 +138,13 @@ void Tokenizer::append_word(std::string_view word, std::vector<int64_t>& ids) co
 }
 
 void Tokenizer::append_words(std::string_view text, std::vector<int64_t>& ids) const {
-  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(pcre2_match_data_create(1, nullptr),
+                                                                                  pcre2_match_data_free);
   const PCRE2_SIZE* span = pcre2_get_ovector_pointer(match.get());
   const auto* subject = reinterpret_cast<PCRE2_SPTR>(text.data());
-  for (size_t at = 0; ids.size() < length_ && pcre2_match(word_pattern(), subject, text.size(), at, 0, match.get(), nullptr) > 0; at = span[1]) {
+  for (size_t at = 0;
+       ids.size() < length_ && pcre2_match(word_pattern(), subject, text.size(), at, 0, match.get(), nullptr) > 0;
+       at = span[1]) {
     append_word(text.substr(span[0], span[1] - span[0]), ids);
   }
 }

@@ -10,7 +10,8 @@ Tensor TextContext::project(const nn::Linear& layer) const {
   return kept;
 }
 
-TransformerBlock::TransformerBlock(const nn::Weights& weights, const TransformerSettings& settings) : heads(settings.heads) {
+TransformerBlock::TransformerBlock(const nn::Weights& weights, const TransformerSettings& settings)
+    : heads(settings.heads) {
   const int64_t width = settings.width;
   norm1 = {weights / "norm1", width};
   attn1_qkv = {weights / "attn1", {"to_q.", "to_k.", "to_v."}, width, width, false};
@@ -47,7 +48,8 @@ Transformer::Transformer(const nn::Weights& weights, const TransformerSettings& 
     : norm(weights / "norm", settings.width, {.groups = settings.groups, .eps = 1e-6}),
       proj_in(weights / "proj_in", settings.width, settings.width),
       proj_out(weights / "proj_out", settings.width, settings.width) {
-  for (int64_t i = 0; i < settings.depth; ++i) transformer_blocks.emplace_back(weights / "transformer_blocks" / i, settings);
+  for (int64_t i = 0; i < settings.depth; ++i)
+    transformer_blocks.emplace_back(weights / "transformer_blocks" / i, settings);
 }
 
 Tensor Transformer::operator()(const Tensor& x, const TextContext& text) const {

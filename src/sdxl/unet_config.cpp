@@ -8,11 +8,13 @@ namespace {
 using nlohmann::json;
 
 /// Which of the blocks have attention. `kind` is "Down" or "Up".
-std::vector<bool> read_block_types(io::ModelConfig& config, const std::string& key, const std::string& kind, size_t count) {
+std::vector<bool> read_block_types(io::ModelConfig& config, const std::string& key, const std::string& kind,
+                                   size_t count) {
   const std::string plain = kind + "Block2D";
   std::vector<bool> attention;
   for (const std::string& type : config.get<std::vector<std::string>>(key, {})) {
-    if (type != plain && type != "CrossAttn" + plain) config.reject(key, fmt::format("is not implemented; only {0} and CrossAttn{0}", plain));
+    if (type != plain && type != "CrossAttn" + plain)
+      config.reject(key, fmt::format("is not implemented; only {0} and CrossAttn{0}", plain));
     attention.push_back(type != plain);
   }
   if (attention.size() != count) config.reject(key, "must have one entry for each of block_out_channels");
@@ -21,10 +23,22 @@ std::vector<bool> read_block_types(io::ModelConfig& config, const std::string& k
 
 /// The keys that both classes have in diffusers.
 const std::vector<std::string>& shared_keys() {
-  static const std::vector<std::string> keys{"act_fn", "addition_embed_type", "addition_time_embed_dim", "attention_head_dim",
-      "block_out_channels", "cross_attention_dim", "down_block_types", "flip_sin_to_cos", "freq_shift", "in_channels",
-      "layers_per_block", "norm_eps", "norm_num_groups", "projection_class_embeddings_input_dim", "transformer_layers_per_block",
-      "use_linear_projection"};
+  static const std::vector<std::string> keys{"act_fn",
+                                             "addition_embed_type",
+                                             "addition_time_embed_dim",
+                                             "attention_head_dim",
+                                             "block_out_channels",
+                                             "cross_attention_dim",
+                                             "down_block_types",
+                                             "flip_sin_to_cos",
+                                             "freq_shift",
+                                             "in_channels",
+                                             "layers_per_block",
+                                             "norm_eps",
+                                             "norm_num_groups",
+                                             "projection_class_embeddings_input_dim",
+                                             "transformer_layers_per_block",
+                                             "use_linear_projection"};
   return keys;
 }
 
@@ -40,9 +54,14 @@ EncoderConfig::EncoderConfig(io::ModelConfig& config)
   if (config.get<std::string>("addition_embed_type", "") != "text_time") {
     config.reject("addition_embed_type", "is not implemented; only SDXL's \"text_time\"");
   }
-  if (!config.get("use_linear_projection", false)) config.reject("use_linear_projection", "is not implemented; only true");
-  config.only({{"act_fn", "silu"}, {"downsample_padding", 1}, {"mid_block_scale_factor", 1}, {"mid_block_type", "UNetMidBlock2DCrossAttn"},
-               {"only_cross_attention", false}, {"resnet_time_scale_shift", "default"}});
+  if (!config.get("use_linear_projection", false))
+    config.reject("use_linear_projection", "is not implemented; only true");
+  config.only({{"act_fn", "silu"},
+               {"downsample_padding", 1},
+               {"mid_block_scale_factor", 1},
+               {"mid_block_type", "UNetMidBlock2DCrossAttn"},
+               {"only_cross_attention", false},
+               {"resnet_time_scale_shift", "default"}});
   if (config.json().contains("mid_block_type") && config.json()["mid_block_type"].is_null()) {
     config.reject("mid_block_type", "is not implemented; a middle block is needed");
   }
@@ -51,7 +70,8 @@ EncoderConfig::EncoderConfig(io::ModelConfig& config)
 
   size_embedding_width = config.size("addition_time_embed_dim", 0);
   pooled_width = config.size("projection_class_embeddings_input_dim", 0) - 6 * size_embedding_width;
-  if (pooled_width <= 0) config.reject("projection_class_embeddings_input_dim", "leaves no room for six size values and the text");
+  if (pooled_width <= 0)
+    config.reject("projection_class_embeddings_input_dim", "leaves no room for six size values and the text");
   if (size_embedding_width % 2 != 0) config.reject("addition_time_embed_dim", "must be even");
 
   const auto widths = config.sizes("block_out_channels", {320, 640, 1280, 1280});
@@ -71,7 +91,8 @@ EncoderConfig::EncoderConfig(io::ModelConfig& config)
 
 std::vector<int64_t> EncoderConfig::skip_widths() const {
   std::vector<int64_t> widths{levels[0].width};
-  for (const Level& level : levels) widths.insert(widths.end(), level.layers + (&level != &levels.back() ? 1 : 0), level.width);
+  for (const Level& level : levels)
+    widths.insert(widths.end(), level.layers + (&level != &levels.back() ? 1 : 0), level.width);
   return widths;
 }
 
@@ -80,17 +101,27 @@ UNetConfig::UNetConfig(io::ModelConfig config)
   if (config.size("out_channels", 4) != encoder.latent_channels) {
     config.reject("in_channels", "is not implemented: it must equal out_channels, so inpainting U-Nets do not work");
   }
-  config.only({{"_class_name", "UNet2DConditionModel"}, {"attention_type", "default"}, {"center_input_sample", false},
-               {"class_embeddings_concat", false}, {"conv_in_kernel", 3}, {"conv_out_kernel", 3}, {"dropout", 0},
-               {"dual_cross_attention", false}, {"mid_block_only_cross_attention", false}, {"resnet_out_scale_factor", 1},
-               {"resnet_skip_time_act", false}, {"time_embedding_type", "positional"}});
+  config.only({{"_class_name", "UNet2DConditionModel"},
+               {"attention_type", "default"},
+               {"center_input_sample", false},
+               {"class_embeddings_concat", false},
+               {"conv_in_kernel", 3},
+               {"conv_out_kernel", 3},
+               {"dropout", 0},
+               {"dual_cross_attention", false},
+               {"mid_block_only_cross_attention", false},
+               {"resnet_out_scale_factor", 1},
+               {"resnet_skip_time_act", false},
+               {"time_embedding_type", "positional"}});
   config.without_effect({"sample_size"});
   config.finish();
 }
 
 ControlNetConfig::ControlNetConfig(io::ModelConfig config)
     : encoder(config), hint_widths(config.sizes("conditioning_embedding_out_channels", {16, 32, 96, 256})) {
-  config.only({{"_class_name", "ControlNetModel"}, {"conditioning_channels", 3}, {"controlnet_conditioning_channel_order", "rgb"},
+  config.only({{"_class_name", "ControlNetModel"},
+               {"conditioning_channels", 3},
+               {"controlnet_conditioning_channel_order", "rgb"},
                {"global_pool_conditions", false}});
   config.finish();
 }
@@ -100,7 +131,8 @@ io::ModelConfig controlnet_config_for(const io::ModelConfig& unet, int64_t laten
   for (const std::string& key : shared_keys()) {
     if (unet.json().contains(key)) config[key] = unet.json()[key];
   }
-  if (!unet.json().value("num_attention_heads", json()).is_null()) config["attention_head_dim"] = unet.json()["num_attention_heads"];
+  if (!unet.json().value("num_attention_heads", json()).is_null())
+    config["attention_head_dim"] = unet.json()["num_attention_heads"];
 
   // diffusers' widths for a VAE that shrinks by 8. Each halving of the picture takes one of them.
   std::vector<int64_t> widths{16, 32, 96, 256};

@@ -11,7 +11,8 @@ nn::GroupNorm final_norm(const nn::Weights& weights, int64_t width, const VaeCon
 
 VaeBlock make_block(const nn::Weights& weights, int64_t layers, int64_t in, int64_t out, const VaeConfig& config) {
   VaeBlock block;
-  for (int64_t i = 0; i < layers; ++i) block.resnets.emplace_back(weights / "resnets" / i, i == 0 ? in : out, out, config.resnet());
+  for (int64_t i = 0; i < layers; ++i)
+    block.resnets.emplace_back(weights / "resnets" / i, i == 0 ? in : out, out, config.resnet());
   return block;
 }
 
@@ -24,8 +25,13 @@ VaeConfig::VaeConfig(io::ModelConfig config)
       latent_channels(config.size("latent_channels", 4)),
       scaling_factor(config.get("scaling_factor", 0.18215)),
       attention(config.get("mid_block_add_attention", true)) {
-  config.only({{"_class_name", "AutoencoderKL"}, {"act_fn", "silu"}, {"in_channels", 3}, {"out_channels", 3},
-               {"use_quant_conv", true}, {"use_post_quant_conv", true}, {"shift_factor", 0},
+  config.only({{"_class_name", "AutoencoderKL"},
+               {"act_fn", "silu"},
+               {"in_channels", 3},
+               {"out_channels", 3},
+               {"use_quant_conv", true},
+               {"use_post_quant_conv", true},
+               {"shift_factor", 0},
                {"down_block_types", std::vector<std::string>(widths.size(), "DownEncoderBlock2D")},
                {"up_block_types", std::vector<std::string>(widths.size(), "UpDecoderBlock2D")}});
   config.without_effect({"sample_size", "force_upcast"});  // upcasting is from fp16, which is never used
@@ -65,7 +71,8 @@ VaeEncoder::VaeEncoder(const nn::Weights& weights, const VaeConfig& config)
   int64_t in = config.widths[0];
   for (const int64_t width : config.widths) {
     const nn::Weights place = weights / "encoder.down_blocks" / down_blocks_.size();
-    VaeBlock& block = down_blocks_.emplace_back(make_block(place, config.layers, std::exchange(in, width), width, config));
+    VaeBlock& block =
+        down_blocks_.emplace_back(make_block(place, config.layers, std::exchange(in, width), width, config));
     if (down_blocks_.size() == config.widths.size()) break;
     block.sampler.emplace(place / "downsamplers.0.conv", width, width, nn::ConvSettings{.stride = 2, .padded = false});
   }
@@ -94,7 +101,8 @@ VaeDecoder::VaeDecoder(const nn::Weights& weights, const VaeConfig& config)
   int64_t in = config.widths.back();
   for (const int64_t width : std::views::reverse(config.widths)) {
     const nn::Weights place = weights / "decoder.up_blocks" / up_blocks_.size();
-    VaeBlock& block = up_blocks_.emplace_back(make_block(place, config.layers + 1, std::exchange(in, width), width, config));
+    VaeBlock& block =
+        up_blocks_.emplace_back(make_block(place, config.layers + 1, std::exchange(in, width), width, config));
     if (up_blocks_.size() < config.widths.size()) block.sampler.emplace(place / "upsamplers.0.conv", width, width);
   }
 }

@@ -11,7 +11,9 @@ struct VaeConfig {
   /// How many pixels lie along one latent cell.
   int64_t factor() const { return int64_t{1} << (widths.size() - 1); }
   /// The shape of one picture's latent.
-  nn::Shape latent_shape(int64_t height, int64_t width) const { return {1, height / factor(), width / factor(), latent_channels}; }
+  nn::Shape latent_shape(int64_t height, int64_t width) const {
+    return {1, height / factor(), width / factor(), latent_channels};
+  }
   ResnetSettings resnet() const { return {.groups = groups, .eps = 1e-6}; }
 
   std::vector<int64_t> widths;

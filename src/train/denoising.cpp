@@ -2,7 +2,8 @@
 
 namespace mcr::train {
 
-Denoising::Denoising(const std::vector<data::Sample>& samples, const Latents& latents, const sdxl::NoiseSchedule& schedule, const Compute& compute)
+Denoising::Denoising(const std::vector<data::Sample>& samples, const Latents& latents,
+                     const sdxl::NoiseSchedule& schedule, const Compute& compute)
     : compute_(compute) {
   std::vector<Tensor> noise;
   std::vector<float> timesteps;
@@ -10,7 +11,8 @@ Denoising::Denoising(const std::vector<data::Sample>& samples, const Latents& la
   std::vector<float> time_ids;
   for (const data::Sample& sample : samples) {
     requests_.push_back(latents.request(sample.target));
-    noise.push_back(normal(sample.random.fork("noise"), latents.config().latent_shape(sample.target.rows, sample.target.cols)));
+    noise.push_back(
+        normal(sample.random.fork("noise"), latents.config().latent_shape(sample.target.rows, sample.target.cols)));
     timesteps.push_back(static_cast<float>(sample.random.fork("timestep").below(schedule.size())));
     sigmas.push_back(static_cast<float>(schedule.sigma(timesteps.back())));
     time_ids.insert(time_ids.end(), sample.time_ids.begin(), sample.time_ids.end());
@@ -23,7 +25,8 @@ Denoising::Denoising(const std::vector<data::Sample>& samples, const Latents& la
 
 Question Denoising::ask(Latents& latents) const {
   const Tensor noise = compute_.upload(noise_);
-  return {compute_.cast(sdxl::add_noise(latents(requests_), noise, compute_.upload(sigma_))), noise,
+  return {compute_.cast(sdxl::add_noise(latents(requests_), noise, compute_.upload(sigma_))),
+          noise,
           {.timestep = compute_.upload(timestep_), .time_ids = compute_.upload(time_ids_)}};
 }
 

@@ -17,7 +17,8 @@ struct Question {
 /// Each sample's target, with its own timestep and noise. It is made on a loader's thread.
 class Denoising {
  public:
-  Denoising(const std::vector<data::Sample>& samples, const Latents& latents, const sdxl::NoiseSchedule& schedule, const Compute& compute);
+  Denoising(const std::vector<data::Sample>& samples, const Latents& latents, const sdxl::NoiseSchedule& schedule,
+            const Compute& compute);
 
   /// The question on the device, without text.
   Question ask(Latents& latents) const;

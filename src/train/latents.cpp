@@ -13,7 +13,8 @@ std::string digest_of(const Tensor& tensor) {
 
 /// Everything but the pixels that a latent depends on.
 std::string fingerprint(const nn::Component& vae, const Compute& compute) {
-  std::string parts = fmt::format("1 {} {} {}", vae.config.json().dump(), compute.device.is_cuda(), c10::toString(compute.dtype));
+  std::string parts =
+      fmt::format("1 {} {} {}", vae.config.json().dump(), compute.device.is_cuda(), c10::toString(compute.dtype));
   const nn::Source recording{[&](const std::string& name, const nn::Shape& shape, nn::Init init) {
     Tensor tensor = vae.source.get(name, shape, init);
     parts += digest_of(tensor);

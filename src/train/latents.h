@@ -28,7 +28,8 @@ class Latents {
   /// picture: 8-bit RGB. Safe to call from several threads.
   Request request(const cv::Mat& picture) const;
 
-  /// [B, h, w, 4] in float32, on the device. Each picture is encoded alone, so that its latent does not depend on its batch.
+  /// [B, h, w, 4] in float32, on the device. Each picture is encoded alone, so that its latent does not depend on its
+  /// batch.
   Tensor operator()(const std::vector<Request>& requests);
 
  private:

@@ -19,7 +19,8 @@ class Loader {
 
   Batch operator()() {
     for (; std::ssize(ahead_) <= settings_.workers && next_ < settings_.steps * settings_.accumulation; ++next_) {
-      const data::Slice slice{next_ / settings_.accumulation, next_ % settings_.accumulation * settings_.batch_size, settings_.batch_size};
+      const data::Slice slice{next_ / settings_.accumulation, next_ % settings_.accumulation * settings_.batch_size,
+                              settings_.batch_size};
       ahead_.push_back(std::async(std::launch::async, [this, slice] { return objective_.load(slice); }));
     }
     std::future<Batch> oldest = std::move(ahead_.front());
@@ -74,7 +75,8 @@ bool run_loop(Objective& objective, const LoopSettings& settings, RunFolder& fol
     }
     go_on = observer({step, settings.steps, metrics.at("loss")});
     // While steps are being skipped, a new checkpoint would only push out a sound one.
-    if (!go_on || step == settings.steps || (step % settings.checkpoint_every == 0 && skipped < 2)) folder.save(step, optimizer);
+    if (!go_on || step == settings.steps || (step % settings.checkpoint_every == 0 && skipped < 2))
+      folder.save(step, optimizer);
   }
   objective.save(folder.model(), optimizer.weights());
   return step == settings.steps;

@@ -26,7 +26,8 @@ Branches branches_named(const std::string& name) {
   return static_cast<Branches>(std::ranges::find(branches_names(), name) - branches_names().begin());
 }
 
-McrLoss::McrLoss(const nn::Component& unet, const nn::Component& controlnet, const Compute& compute, sdxl::Text text, const McrLossSettings& settings)
+McrLoss::McrLoss(const nn::Component& unet, const nn::Component& controlnet, const Compute& compute, sdxl::Text text,
+                 const McrLossSettings& settings)
     : settings_(settings),
       compute_(compute),
       config_(controlnet.config),
@@ -42,7 +43,8 @@ Branches McrLoss::choose(const Tensor& hints) {
   }
   // The plain operations keep more than the fused ones.
   const double margin = compute_.device.is_cuda() ? 1.15 : 2;
-  const double branch = margin * values_per_pixel(config_) * static_cast<double>(hints.size(0) * hints.size(2) * hints.size(3) * element);
+  const double branch =
+      margin * values_per_pixel(config_) * static_cast<double>(hints.size(0) * hints.size(2) * hints.size(3) * element);
   const double fitting = static_cast<double>(*room_) / branch;
   if (fitting >= static_cast<double>(hints.size(1))) return Branches::Together;
   return fitting >= 2 ? Branches::InTurn : Branches::Recompute;
@@ -55,28 +57,36 @@ McrLoss::Result McrLoss::operator()(const Question& question, const Tensor& hint
   const Predict predict = [&](const Tensor& some) {
     const Tensor embedded = controlnet_.embed_hint(some.flatten(0, 1).contiguous());
     sdxl::Features steered = sdxl::steer(features, controlnet_(question.noisy_latent, question.conditioning, embedded));
-    return unet_.decoder(std::move(steered), *question.conditioning.text).to(at::kFloat).unflatten(0, {some.size(0), -1});
+    return unet_.decoder(std::move(steered), *question.conditioning.text)
+        .to(at::kFloat)
+        .unflatten(0, {some.size(0), -1});
   };
-  return branches == Branches::Together ? together(predict, question.noise, hints, backward)
-                                        : in_turn(predict, question.noise, hints, branches == Branches::Recompute, backward);
+  return branches == Branches::Together
+             ? together(predict, question.noise, hints, backward)
+             : in_turn(predict, question.noise, hints, branches == Branches::Recompute, backward);
 }
 
 Tensors McrLoss::terms(const Tensor& noise, const std::vector<Tensor>& predictions) const {
   const Tensor reconstruction = at::mse_loss(predictions[0], noise);
   const Tensor anchor = settings_.detach_original ? predictions[0].detach() : predictions[0];
   Tensor consistency = at::zeros_like(reconstruction);
-  for (const Tensor& perturbed : predictions | std::views::drop(1)) consistency = consistency + at::mse_loss(perturbed, anchor);
-  return {{"loss", reconstruction + settings_.lambda * consistency}, {"loss_rec", reconstruction}, {"loss_cons", consistency}};
+  for (const Tensor& perturbed : predictions | std::views::drop(1))
+    consistency = consistency + at::mse_loss(perturbed, anchor);
+  return {{"loss", reconstruction + settings_.lambda * consistency},
+          {"loss_rec", reconstruction},
+          {"loss_cons", consistency}};
 }
 
-McrLoss::Result McrLoss::together(const Predict& predict, const Tensor& noise, const Tensor& hints, const Backward& backward) const {
+McrLoss::Result McrLoss::together(const Predict& predict, const Tensor& noise, const Tensor& hints,
+                                  const Backward& backward) const {
   Result result{.predictions = predict(hints).unbind(1)};
   result.terms = terms(noise, result.predictions);
   backward(result.terms["loss"]);
   return result;
 }
 
-McrLoss::Result McrLoss::in_turn(const Predict& predict, const Tensor& noise, const Tensor& hints, bool recompute, const Backward& backward) const {
+McrLoss::Result McrLoss::in_turn(const Predict& predict, const Tensor& noise, const Tensor& hints, bool recompute,
+                                 const Backward& backward) const {
   const auto branch = [&](int64_t index, bool with_gradients) {
     const at::AutoGradMode mode(with_gradients);
     return predict(hints.narrow(1, index, 1)).squeeze(1);

@@ -28,7 +28,8 @@ struct McrLossSettings {
 /// mse(noise, original) + lambda * sum of mse(original, perturbed), for a ControlNet on a frozen U-Net.
 class McrLoss {
  public:
-  McrLoss(const nn::Component& unet, const nn::Component& controlnet, const Compute& compute, sdxl::Text text, const McrLossSettings& settings);
+  McrLoss(const nn::Component& unet, const nn::Component& controlnet, const Compute& compute, sdxl::Text text,
+          const McrLossSettings& settings);
 
   struct Result {
     Tensors terms;                    ///< "loss", "loss_rec" and "loss_cons"
@@ -44,7 +45,8 @@ class McrLoss {
 
   Branches choose(const Tensor& hints);
   Result together(const Predict& predict, const Tensor& noise, const Tensor& hints, const Backward& backward) const;
-  Result in_turn(const Predict& predict, const Tensor& noise, const Tensor& hints, bool recompute, const Backward& backward) const;
+  Result in_turn(const Predict& predict, const Tensor& noise, const Tensor& hints, bool recompute,
+                 const Backward& backward) const;
   Tensors terms(const Tensor& noise, const std::vector<Tensor>& predictions) const;
 
   McrLossSettings settings_;

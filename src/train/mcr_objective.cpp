@@ -29,7 +29,8 @@ struct McrSettings {
         dilation_min(config.number("mcr.dilation_min", 8, {0, kReferenceWidth})),
         dilation_max(config.number("mcr.dilation_max", 32, {0, kReferenceWidth})) {
     config.finish();
-    if (dilation_min > dilation_max) config.reject("mcr.dilation_min", fmt::format("is more than mcr.dilation_max, {}", dilation_max));
+    if (dilation_min > dilation_max)
+      config.reject("mcr.dilation_min", fmt::format("is more than mcr.dilation_max, {}", dilation_max));
     data.check(config, 1);
   }
 
@@ -37,7 +38,9 @@ struct McrSettings {
   std::vector<cv::Mat> masks_of(const data::Sample& sample) const {
     std::vector<cv::Mat> result{sample.hole};
     const auto scaled = [&](double radius) { return std::max(1, cvRound(radius * data.width / kReferenceWidth)); };
-    if (dilate) result.push_back(masks::dilate(sample.hole, sample.random.fork("dilate").between(scaled(dilation_min), scaled(dilation_max))));
+    if (dilate)
+      result.push_back(
+          masks::dilate(sample.hole, sample.random.fork("dilate").between(scaled(dilation_min), scaled(dilation_max))));
     if (reshape) result.push_back(masks::reshape(sample.hole, data.mask_preset, sample.random.fork("reshape")));
     return result;
   }
@@ -56,7 +59,8 @@ struct McrSettings {
 };
 
 nn::Component starting_point(const McrSettings& settings, const sdxl::Base& base) {
-  if (settings.controlnet.empty()) return sdxl::controlnet_from_unet(base.unet, base.latent_factor(), settings.loop.random.fork("weights"));
+  if (settings.controlnet.empty())
+    return sdxl::controlnet_from_unet(base.unet, base.latent_factor(), settings.loop.random.fork("weights"));
   nn::Component controlnet = nn::open_component(io::find_model(settings.controlnet));
   sdxl::check_fit(controlnet, base.unet, base.latent_factor());
   return controlnet;
@@ -85,19 +89,22 @@ class McrObjective : public Objective {
       images.push_back(sample.image);
       std::ranges::move(settings_.masks_of(sample), std::back_inserter(masks));
     }
-    return [this, denoising = Denoising(samples, latents_, schedule_, compute_), image = compute_.stage(to_tensor(images)).unsqueeze(1),
+    return [this, denoising = Denoising(samples, latents_, schedule_, compute_),
+            image = compute_.stage(to_tensor(images)).unsqueeze(1),
             mask = compute_.stage(to_tensor(masks)).unflatten(0, {slice.count, -1})](const Backward& backward) {
       Question question = denoising.ask(latents_);
       question.conditioning.text = text_;
       if (prompt_.pooled.defined()) question.conditioning.pooled = sdxl::repeat_to(prompt_.pooled, image.size(0));
-      const Tensor hints = sdxl::make_hint(compute_.cast(compute_.upload(image) / 255.0), compute_.upload(mask) != 0, sdxl::kHoleValue);
+      const Tensor hints =
+          sdxl::make_hint(compute_.cast(compute_.upload(image) / 255.0), compute_.upload(mask) != 0, sdxl::kHoleValue);
       return loss_(question, hints, backward).terms;
     };
   }
 
   void save(const io::fs::path& folder, const Tensors& tensors) override {
     nn::save_component(folder, start_.config.json(), tensors);
-    const std::string base = io::fs::exists(settings_.base) ? io::fs::canonical(settings_.base).string() : settings_.base;
+    const std::string base =
+        io::fs::exists(settings_.base) ? io::fs::canonical(settings_.base).string() : settings_.base;
     sdxl::ModelCard{base, settings_.data.width, sdxl::kHoleValue, settings_.prompt}.write(folder);
   }
 
@@ -127,8 +134,10 @@ bool train_mcr(Config& config, const Observer& observer) {
   try {
     return run_loop(objective, settings.loop, folder, observer);
   } catch (const c10::OutOfMemoryError&) {
-    fail("{} is out of memory; lower train.batch_size and raise train.accumulation, set mcr.branches to recompute, or lower data.width",
-         compute.device.str());
+    fail(
+        "{} is out of memory; lower train.batch_size and raise train.accumulation, set mcr.branches to recompute, or "
+        "lower data.width",
+        compute.device.str());
   }
 }
 

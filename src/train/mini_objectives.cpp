@@ -10,7 +10,8 @@ namespace {
 /// What both objectives start from. The config's other keys are read before this.
 class FromNothing : public Objective {
  public:
-  explicit FromNothing(Config& config) : architecture_(config.required_path("architecture")), data_(config), loop_(config) {
+  explicit FromNothing(Config& config)
+      : architecture_(config.required_path("architecture")), data_(config), loop_(config) {
     config.finish();
     data_.check(config, kMultiple);
     compute_ = ops::start(loop_.device, loop_.precision);
@@ -64,7 +65,8 @@ class VaeObjective : public FromNothing {
       const Tensor latent = moments[0] + 0.05 * spread * compute().upload(noise);
       const Tensor reconstruction = at::mse_loss(decoder_(latent * config_.scaling_factor).to(at::kFloat), image);
       // Centred channels, and a variance so small that sampling the latent gives its mean.
-      const Tensor shape_penalty = (moments[0].mean({0, 1, 2}) / spread).square().mean() + 1e-3 * (moments[1] + 10).relu().mean();
+      const Tensor shape_penalty =
+          (moments[0].mean({0, 1, 2}) / spread).square().mean() + 1e-3 * (moments[1] + 10).relu().mean();
       const Tensor loss = reconstruction + 0.01 * shape_penalty;
       backward(loss);
       return Tensors{{"loss", loss}, {"loss_rec", reconstruction}};
@@ -103,14 +105,17 @@ class UNetObjective : public FromNothing {
   Batch load(const data::Slice& slice) override {
     return [this, denoising = Denoising(samples(slice), latents_, schedule_, compute())](const Backward& backward) {
       const Question question = denoising.ask(latents_);
-      const Tensor prediction = unet_.decoder(unet_.encoder(question.noisy_latent, question.conditioning), *question.conditioning.text);
+      const Tensor prediction =
+          unet_.decoder(unet_.encoder(question.noisy_latent, question.conditioning), *question.conditioning.text);
       const Tensor loss = at::mse_loss(prediction.to(at::kFloat), question.noise);
       backward(loss);
       return Tensors{{"loss", loss}};
     };
   }
 
-  void save(const io::fs::path& folder, const Tensors& tensors) override { save_small(folder, architecture().json(), tensors); }
+  void save(const io::fs::path& folder, const Tensors& tensors) override {
+    save_small(folder, architecture().json(), tensors);
+  }
 
  private:
   io::ModelConfig scheduler_;

@@ -16,7 +16,8 @@ AdamWSettings::AdamWSettings(Config& config) {
   max_grad_norm = config.number("train.max_grad_norm", max_grad_norm);
 }
 
-Optimizer::Optimizer(const nn::Parameters& parameters, const AdamWSettings& settings) : parameters_(parameters), settings_(settings) {
+Optimizer::Optimizer(const nn::Parameters& parameters, const AdamWSettings& settings)
+    : parameters_(parameters), settings_(settings) {
   const at::NoGradGuard no_gradients;
   int64_t total = 0;
   for (const nn::Parameter& parameter : parameters.trained) total += padded(parameter.value.numel());
@@ -27,7 +28,8 @@ Optimizer::Optimizer(const nn::Parameters& parameters, const AdamWSettings& sett
   const Tensors masters = named(master_, "");
   for (const nn::Parameter& parameter : parameters.trained) {
     // From the source, since the layer's copy may be rounded.
-    for (size_t i = 0; i < parameter.names.size(); ++i) masters.at(parameter.names[i]).copy_(parameter.initial[i].to(master_.device()));
+    for (size_t i = 0; i < parameter.names.size(); ++i)
+      masters.at(parameter.names[i]).copy_(parameter.initial[i].to(master_.device()));
   }
   working_ = master_.to(options.dtype());
   const std::vector<Tensor> working = views(working_);
@@ -91,10 +93,11 @@ void Optimizer::update(double learning_rate, double norm) {
   sum_is_empty_ = true;
   if (!std::isfinite(norm)) return;
   std::optional<Tensor> divisor;
-  if (settings_.max_grad_norm > 0 && norm > settings_.max_grad_norm) divisor = at::full_like(updates_, (norm + 1e-6) / settings_.max_grad_norm);
+  if (settings_.max_grad_norm > 0 && norm > settings_.max_grad_norm)
+    divisor = at::full_like(updates_, (norm + 1e-6) / settings_.max_grad_norm);
   updates_ += 1;
-  at::_fused_adamw_({master_}, {gradient_}, {exp_avg_}, {exp_avg_sq_}, {}, {updates_}, learning_rate, settings_.beta1, settings_.beta2,
-                    settings_.weight_decay, settings_.epsilon, false, false, divisor);
+  at::_fused_adamw_({master_}, {gradient_}, {exp_avg_}, {exp_avg_sq_}, {}, {updates_}, learning_rate, settings_.beta1,
+                    settings_.beta2, settings_.weight_decay, settings_.epsilon, false, false, divisor);
   publish();
 }
 

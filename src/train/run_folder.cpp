@@ -18,27 +18,33 @@ constexpr const char* kFormatVersion = "1";
 
 /// Whether a run can go on after this key has changed.
 bool may_change(const std::string& key) {
-  static const std::set<std::string> keys{"output", "train.steps", "train.learning_rate", "train.checkpoint_every", "train.keep_checkpoints",
-                                          "train.workers", "train.device", "train.precision", "train.latent_cache_gb", "mcr.branches"};
+  static const std::set<std::string> keys{
+      "output",        "train.steps",  "train.learning_rate", "train.checkpoint_every", "train.keep_checkpoints",
+      "train.workers", "train.device", "train.precision",     "train.latent_cache_gb",  "mcr.branches"};
   return keys.contains(key);
 }
 
 /// "photos", "./photos" and "photos/" are the same setting.
 bool same_setting(const nlohmann::json& a, const nlohmann::json& b) {
   std::error_code not_paths;
-  return a == b || (a.is_string() && b.is_string() && fs::equivalent(a.get<std::string>(), b.get<std::string>(), not_paths));
+  return a == b ||
+         (a.is_string() && b.is_string() && fs::equivalent(a.get<std::string>(), b.get<std::string>(), not_paths));
 }
 
-int64_t step_of(const fs::path& checkpoint) { return std::atoll(checkpoint.stem().string().substr(5).c_str()); }  // NOLINT(cert-err34-c)
+int64_t step_of(const fs::path& checkpoint) {
+  return std::atoll(checkpoint.stem().string().substr(5).c_str());
+}  // NOLINT(cert-err34-c)
 
 }  // namespace
 
-RunFolder::RunFolder(const LoopSettings& settings, const Config& config) : folder_(settings.output), config_(config), keep_(settings.keep_checkpoints) {
+RunFolder::RunFolder(const LoopSettings& settings, const Config& config)
+    : folder_(settings.output), config_(config), keep_(settings.keep_checkpoints) {
   std::error_code error;
   fs::create_directories(folder_ / "checkpoints", error);
   if (error) config.reject("output", fmt::format("cannot be made at {}: {}", folder_.string(), error.message()));
   lock_.emplace(folder_ / ".lock", O_RDWR | O_CREAT);
-  if (flock(lock_->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) refuse("{}: another run is using this folder", folder_.string());
+  if (flock(lock_->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse("{}: another run is using this folder", folder_.string());
   open_latest();
   if (latest_) {
     check_latest(settings);
@@ -52,7 +58,8 @@ RunFolder::RunFolder(const LoopSettings& settings, const Config& config) : folde
 std::vector<fs::path> RunFolder::checkpoints() const {
   std::vector<fs::path> files;
   for (const fs::path file : fs::directory_iterator(folder_ / "checkpoints")) {
-    const bool ours = file.stem().string().starts_with("step-") && file.filename() == fmt::format("step-{:08}.safetensors", step_of(file));
+    const bool ours = file.stem().string().starts_with("step-") &&
+                      file.filename() == fmt::format("step-{:08}.safetensors", step_of(file));
     if (ours) files.push_back(file);
   }
   std::ranges::sort(files, std::greater(), step_of);
@@ -84,8 +91,11 @@ void RunFolder::check_latest(const LoopSettings& settings) const {
     if (may_change(key) || !before.contains(key) || same_setting(before[key], value)) continue;
     changes.push_back(fmt::format("{} was {} and is now {}", key, before[key].dump(), value.dump()));
   }
-  if (!changes.empty()) refuse("{}: cannot continue with other settings: {}. Choose another output for a new run", file, fmt::join(changes, "; "));
-  if (latest_step() > settings.steps) config_.reject("train.steps", fmt::format("is less than the {} steps that {} has done", latest_step(), file));
+  if (!changes.empty())
+    refuse("{}: cannot continue with other settings: {}. Choose another output for a new run", file,
+           fmt::join(changes, "; "));
+  if (latest_step() > settings.steps)
+    config_.reject("train.steps", fmt::format("is less than the {} steps that {} has done", latest_step(), file));
 }
 
 int64_t RunFolder::resume(Optimizer& optimizer) {

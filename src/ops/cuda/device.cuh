@@ -85,11 +85,13 @@ __device__ __forceinline__ void each_row(const Tiling& t, F body) {
   const int end = min(first + t.rows_per_chunk, t.rows);
   const int64_t start = static_cast<int64_t>(blockIdx.z) * t.rows * t.channels + own_channel();
 #pragma unroll 4
-  for (int row = first + threadIdx.y; row < end; row += t.lanes) body(start + static_cast<int64_t>(row) * t.channels, row);
+  for (int row = first + threadIdx.y; row < end; row += t.lanes)
+    body(start + static_cast<int64_t>(row) * t.channels, row);
 }
 
 /// Adds the threads' two sums down the block and writes this chunk's partial sums. Every thread must call it.
-__device__ __forceinline__ void store_partials(const Tiling& t, const Vector& first, const Vector& second, float* partials) {
+__device__ __forceinline__ void store_partials(const Tiling& t, const Vector& first, const Vector& second,
+                                               float* partials) {
   __shared__ float2 sums[kThreads * kVector];
   const int thread = threadIdx.y * t.columns + threadIdx.x;
   const int width = t.columns * kVector;

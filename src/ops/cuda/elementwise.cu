@@ -29,7 +29,8 @@ __global__ void __launch_bounds__(kThreads) geglu_forward_kernel(int64_t rows, i
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) geglu_backward_kernel(int64_t rows, int width, const void* x, const void* dy, void* dx) {
+__global__ void __launch_bounds__(kThreads)
+    geglu_backward_kernel(int64_t rows, int width, const void* x, const void* dy, void* dx) {
   own_pair(rows, width, [&](int64_t output, int64_t input) {
     const Vector value = load<T>(x, input);
     const Vector gate = load<T>(x, input + width);
@@ -47,7 +48,8 @@ __global__ void __launch_bounds__(kThreads) geglu_backward_kernel(int64_t rows, 
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) add_bias_kernel(Tiling t, const void* x, const void* bias, const void* residual, void* y) {
+__global__ void __launch_bounds__(kThreads)
+    add_bias_kernel(Tiling t, const void* x, const void* bias, const void* residual, void* y) {
   const Vector shift = load<T>(bias, own_channel());
   each_row(t, [&](int64_t offset, int) {
     Vector sum = load<T>(x, offset);

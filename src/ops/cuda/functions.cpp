@@ -23,7 +23,9 @@ Optional dense_if_defined(const Tensor& x) { return x.defined() ? Optional(dense
 const void* read(const Tensor& x) { return x.defined() ? x.const_data_ptr() : nullptr; }
 const void* read(const Optional& x) { return x ? read(*x) : nullptr; }
 Tensor floats(at::IntArrayRef shape, const Tensor& like) { return at::empty(shape, like.options().dtype(at::kFloat)); }
-Tensor partials_for(const cuda::Tiling& t, const Tensor& like) { return floats({t.batch, t.channels, t.chunks, 2}, like); }
+Tensor partials_for(const cuda::Tiling& t, const Tensor& like) {
+  return floats({t.batch, t.channels, t.chunks, 2}, like);
+}
 int width_of(const Tensor& x) { return static_cast<int>(x.size(-1)); }
 int rows_of(const Tensor& x) { return static_cast<int>(x.numel() / x.size(-1)); }
 
@@ -31,7 +33,8 @@ int rows_of(const Tensor& x) { return static_cast<int>(x.numel() / x.size(-1)); 
 template <class Launcher, class... Args>
 void launch(Launcher launcher, const Tensor& x, Args&&... args) {
   const c10::cuda::CUDAGuard guard(x.device());
-  launcher(cuda::Launch{x.scalar_type() == at::kBFloat16, c10::cuda::getCurrentCUDAStream()}, std::forward<Args>(args)...);
+  launcher(cuda::Launch{x.scalar_type() == at::kBFloat16, c10::cuda::getCurrentCUDAStream()},
+           std::forward<Args>(args)...);
   C10_CUDA_KERNEL_LAUNCH_CHECK();
 }
 
@@ -40,20 +43,25 @@ struct GroupNorm : Function<GroupNorm> {
 
   static cuda::GroupNormArguments arguments(AutogradContext* context, const Tensor& x, const Tensor& weight,
                                             const Tensor& partials, const Tensor& statistics) {
-    return {tiling_of(x), static_cast<int>(context->saved_data["groups"].toInt()), context->saved_data["silu"].toBool(), read(x),
-            read(weight), partials.data_ptr<float>(), statistics.data_ptr<float>()};
+    return {tiling_of(x),
+            static_cast<int>(context->saved_data["groups"].toInt()),
+            context->saved_data["silu"].toBool(),
+            read(x),
+            read(weight),
+            partials.data_ptr<float>(),
+            statistics.data_ptr<float>()};
   }
 
-  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias, const Optional& shift,
-                        const GroupNormOptions& options) {
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const Optional& shift, const GroupNormOptions& options) {
     context->saved_data["groups"] = options.groups;
     context->saved_data["silu"] = options.silu;
     const Tensor partials = partials_for(tiling_of(x), x);
     const Tensor statistics = floats({cuda::kStatistics, x.size(0), x.size(3)}, x);
     Tensor y = at::empty_like(x);
     const int shift_stride = shift && rows_of(*shift) > 1 ? width_of(x) : 0;
-    launch(cuda::group_norm_forward, x, arguments(context, x, weight, partials, statistics), read(shift), shift_stride, read(bias),
-           static_cast<float>(options.eps), y.data_ptr());
+    launch(cuda::group_norm_forward, x, arguments(context, x, weight, partials, statistics), read(shift), shift_stride,
+           read(bias), static_cast<float>(options.eps), y.data_ptr());
     context->save_for_backward({x, weight, statistics, shift.value_or(Tensor())});
     return y;
   }
@@ -67,8 +75,8 @@ struct GroupNorm : Function<GroupNorm> {
     const Tensor results = floats({cuda::kGroupNormResults, x.size(0), x.size(3)}, x);
     variable_list gradients(5);
     gradients[0] = at::empty_like(x);
-    launch(cuda::group_norm_backward, x, arguments(context, x, saved[1], partials, saved[2]), read(dy), results.data_ptr<float>(),
-           gradients[0].data_ptr());
+    launch(cuda::group_norm_backward, x, arguments(context, x, saved[1], partials, saved[2]), read(dy),
+           results.data_ptr<float>(), gradients[0].data_ptr());
     if (context->needs_input_grad(1) || context->needs_input_grad(2)) {
       const Tensor sums = results.narrow(0, cuda::kWeightGradient, 2).sum(1).to(x.dtype());
       gradients[1] = sums[cuda::kWeightGradient];
@@ -121,8 +129,8 @@ struct AddLayerNorm : Function<AddLayerNorm> {
     const Tensor dsum = outputs.size() > 1 ? dense(outputs[1]) : Tensor();
     variable_list gradients(5);
     gradients[0] = at::empty_like(sum);
-    launch(cuda::layer_norm_backward, sum, rows_of(sum), width_of(sum), read(sum), read(saved[1]), moments, read(dy), read(dsum),
-           gradients[0].data_ptr());
+    launch(cuda::layer_norm_backward, sum, rows_of(sum), width_of(sum), read(sum), read(saved[1]), moments, read(dy),
+           read(dsum), gradients[0].data_ptr());
     if (dsum.defined()) gradients[3] = gradients[0];
     if (context->needs_input_grad(1) || context->needs_input_grad(2)) {
       const cuda::Tiling tiling(1, rows_of(sum), width_of(sum));
@@ -139,7 +147,8 @@ struct AddLayerNorm : Function<AddLayerNorm> {
 struct AddBias : Function<AddBias> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& bias, const Optional& residual) {
     Tensor y = at::empty_like(x);
-    launch(cuda::add_bias, x, cuda::Tiling(1, rows_of(x), width_of(x)), read(x), read(bias), read(residual), y.data_ptr());
+    launch(cuda::add_bias, x, cuda::Tiling(1, rows_of(x), width_of(x)), read(x), read(bias), read(residual),
+           y.data_ptr());
     context->saved_data["residual"] = residual.has_value();
     return y;
   }
@@ -153,20 +162,24 @@ struct AddBias : Function<AddBias> {
 
 bool in_vectors(int64_t width) { return width % cuda::kVector == 0; }
 
-Tensor group_norm(const Tensor& x, const Tensor& shift, const Tensor& weight, const Tensor& bias, const GroupNormOptions& options) {
+Tensor group_norm(const Tensor& x, const Tensor& shift, const Tensor& weight, const Tensor& bias,
+                  const GroupNormOptions& options) {
   if (!in_vectors(width_of(x)) || width_of(x) / options.groups > cuda::kMaxGroupWidth) {
     return plain_kernels().group_norm(x, shift, weight, bias, options);
   }
   return GroupNorm::apply(dense(x), dense(weight), dense(bias), dense_if_defined(shift), options);
 }
 
-Tensor geglu(const Tensor& x) { return in_vectors(width_of(x) / 2) ? Geglu::apply(dense(x)) : plain_kernels().geglu(x); }
+Tensor geglu(const Tensor& x) {
+  return in_vectors(width_of(x) / 2) ? Geglu::apply(dense(x)) : plain_kernels().geglu(x);
+}
 
 Normed add_layer_norm(const Tensor& x, const Tensor& update, const Tensor& weight, const Tensor& bias, double eps) {
   if (!in_vectors(width_of(x)) || width_of(x) > cuda::kMaxLayerNormWidth) {
     return plain_kernels().add_layer_norm(x, update, weight, bias, eps);
   }
-  const variable_list outputs = AddLayerNorm::apply(dense(x), dense(weight), dense(bias), dense_if_defined(update), eps);
+  const variable_list outputs =
+      AddLayerNorm::apply(dense(x), dense(weight), dense(bias), dense_if_defined(update), eps);
   return {update.defined() ? outputs[1] : x, outputs[0]};
 }
 

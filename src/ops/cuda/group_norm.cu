@@ -167,7 +167,8 @@ __global__ void __launch_bounds__(kGroupThreads) backward_coefficients(GroupNorm
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) backward_apply(GroupNormArguments a, const void* dy, const float* results, void* dx) {
+__global__ void __launch_bounds__(kThreads)
+    backward_apply(GroupNormArguments a, const void* dy, const float* results, void* dx) {
   const Vector scale = own_part(a.statistics, a.tiling, kScale);
   const Vector shift = own_part(a.statistics, a.tiling, kOffset);
   const Vector slope = own_part(results, a.tiling, kSlope);
@@ -185,8 +186,8 @@ __global__ void __launch_bounds__(kThreads) backward_apply(GroupNormArguments a,
 
 }  // namespace
 
-void group_norm_forward(Launch launch, const GroupNormArguments& a, const void* shift, int shift_stride, const void* bias,
-                        float eps, void* y) {
+void group_norm_forward(Launch launch, const GroupNormArguments& a, const void* shift, int shift_stride,
+                        const void* bias, float eps, void* y) {
   const dim3 groups(a.groups, a.tiling.batch);
   with_type(launch, [&]<class T>(T) {
     forward_sums<T><<<grid_of(a.tiling), block_of(a.tiling), 0, launch.stream>>>(a);

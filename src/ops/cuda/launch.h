@@ -32,7 +32,14 @@ struct Tiling {
 
 /// The planes of GroupNorm's saved statistics, and of its backward results. Each is [batch, channels] in float32.
 enum Statistic : uint8_t { kScale, kOffset, kChannelMean, kChannelDeviation, kInverseStd, kStatistics };
-enum GroupNormResult : uint8_t { kWeightGradient, kBiasGradient, kShiftGradient, kSlope, kIntercept, kGroupNormResults };
+enum GroupNormResult : uint8_t {
+  kWeightGradient,
+  kBiasGradient,
+  kShiftGradient,
+  kSlope,
+  kIntercept,
+  kGroupNormResults
+};
 
 struct GroupNormArguments {
   Tiling tiling;
@@ -60,8 +67,8 @@ void layer_norm_forward(Launch launch, int rows, int width, const void* x, const
 void layer_norm_backward(Launch launch, int rows, int width, const void* sum, const void* weight, const float* moments,
                          const void* dy, const void* dsum, void* dx);
 /// Partial sums of the weight's and the bias's gradients.
-void layer_norm_parameter_sums(Launch launch, const Tiling& tiling, const void* sum, const float* moments, const void* dy,
-                               float* partials);
+void layer_norm_parameter_sums(Launch launch, const Tiling& tiling, const void* sum, const float* moments,
+                               const void* dy, float* partials);
 
 /// `residual` may be null.
 void add_bias(Launch launch, const Tiling& tiling, const void* x, const void* bias, const void* residual, void* y);

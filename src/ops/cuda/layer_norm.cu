@@ -21,9 +21,9 @@ __device__ __forceinline__ void each_vector(int width, F body) {
 }
 
 template <class T, int Count>
-__global__ void __launch_bounds__(kWarp * kRowsPerBlock)
-    forward(int rows, int width, const void* x, const void* update, const void* weight, const void* bias, float eps, void* sum,
-            void* y, float2* moments) {
+__global__ void __launch_bounds__(kWarp* kRowsPerBlock)
+    forward(int rows, int width, const void* x, const void* update, const void* weight, const void* bias, float eps,
+            void* sum, void* y, float2* moments) {
   if (own_row() >= rows) return;
   const int64_t start = static_cast<int64_t>(own_row()) * width;
   Vector row[Count];
@@ -41,7 +41,8 @@ __global__ void __launch_bounds__(kWarp * kRowsPerBlock)
   each_vector<Count>(width, [&](int v, int) { each([&](int i) { total += row[v][i]; }); });
   const float mean = warp_sum({total, 0}).x / width;
   float squares = 0;
-  each_vector<Count>(width, [&](int v, int) { each([&](int i) { squares += (row[v][i] - mean) * (row[v][i] - mean); }); });
+  each_vector<Count>(width,
+                     [&](int v, int) { each([&](int i) { squares += (row[v][i] - mean) * (row[v][i] - mean); }); });
   const float inverse_std = rsqrtf(warp_sum({squares, 0}).x / width + eps);
 
   if (threadIdx.x == 0) moments[own_row()] = {mean, inverse_std};
@@ -54,9 +55,9 @@ __global__ void __launch_bounds__(kWarp * kRowsPerBlock)
 }
 
 template <class T, int Count>
-__global__ void __launch_bounds__(kWarp * kRowsPerBlock)
-    backward(int rows, int width, const void* sum, const void* weight, const float2* moments, const void* dy, const void* dsum,
-             void* dx) {
+__global__ void __launch_bounds__(kWarp* kRowsPerBlock)
+    backward(int rows, int width, const void* sum, const void* weight, const float2* moments, const void* dy,
+             const void* dsum, void* dx) {
   if (own_row() >= rows) return;
   const int64_t start = static_cast<int64_t>(own_row()) * width;
   const float2 moment = moments[own_row()];
@@ -135,8 +136,8 @@ void layer_norm_backward(Launch launch, int rows, int width, const void* sum, co
   });
 }
 
-void layer_norm_parameter_sums(Launch launch, const Tiling& tiling, const void* sum, const float* moments, const void* dy,
-                               float* partials) {
+void layer_norm_parameter_sums(Launch launch, const Tiling& tiling, const void* sum, const float* moments,
+                               const void* dy, float* partials) {
   with_type(launch, [&]<class T>(T) {
     parameter_sums<T><<<grid_of(tiling), block_of(tiling), 0, launch.stream>>>(
         tiling, sum, reinterpret_cast<const float2*>(moments), dy, partials);

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# The bundle's checks. On an H100, each part takes under ten minutes.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+check.sh PART...
+  tests         the unit tests, and parity with diffusers in fp32 and bf16
+  ours          mcr_bench
+  stock         the same work in stock diffusers
+  tuned-train   training in tuned diffusers
+  tuned-infer   removal in tuned diffusers
+  programs      mcr_train and mcr_infer on a random model, from its files
+To rehearse without a GPU: DEVICE=cpu SHAPE=tiny SIZE=64 check.sh PART...
+TEXT
+}
+
+cd "$(dirname "${BASH_SOURCE[0]}")"
+device=${DEVICE:-cuda} shape=${SHAPE:-full} size=${SIZE:-1024}
+work=(--device "$device" --shape "$shape" --size "$size" --runs 9)
+ln -sfn "$(python3 -c 'import importlib.util; print(importlib.util.find_spec("torch").origin)' | xargs dirname)/.." site-packages
+[[ -d python ]] || python3 -m zipfile --extract diffusers-*.whl python
+export PYTHONPATH=$PWD/python PYTHONUNBUFFERED=1 HF_HUB_OFFLINE=1 TIMEFORMAT='%R s'
+
+programs() {
+  local folder
+  folder=$(mktemp -d)
+  python3 reference/models.py "$shape" "$folder" --device "$device" --half
+  bin/mcr_mini scenes "$folder/scenes" --count 16
+  time bin/mcr_train --config sdxl_mcr.yaml --set "base=$folder/base" "controlnet=$folder/controlnet" "output=$folder/run" \
+    "data.images=$folder/scenes/images" "data.width=$size" train.steps=60 "train.device=$device"
+  tail -n 1 "$folder/run/metrics.jsonl"
+  local infer=(bin/mcr_infer --model "$folder/run/model" --mask "$folder/scenes/masks" --output "$folder/out" --device "$device")
+  time "${infer[@]}" --image "$folder/scenes/images/00000.png"
+  time "${infer[@]}" --image "$folder/scenes/images/00000.png" --prompt "an empty street"
+  time "${infer[@]}" --image "$folder/scenes/images"
+  rm -r "$folder"
+}
+
+(($#)) || { usage >&2 && exit 2; }
+for part; do
+  case $part in
+    tests)
+      bin/mcr_tests --gtest_brief=1
+      python3 reference/parity.py bin/mcr_probe --device "$device" --precision fp32 bf16
+      ;;
+    ours)
+      for job in train "train --cached" "train --prompted" "train --cached --prompted" infer "infer --prompted"; do
+        bin/mcr_bench $job "${work[@]}"
+      done
+      ;;
+    stock) for job in train infer; do python3 reference/peer.py $job "${work[@]}"; done ;;
+    tuned-train | tuned-infer) python3 reference/peer.py "${part#tuned-}" --mode tuned --regional "${work[@]}" ;;
+    programs) programs ;;
+    *) usage >&2 && exit 2 ;;
+  esac
+done

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Packs the CUDA build for a machine that has the same PyTorch wheel and no network. `./run pack` runs this.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+bundle=dist/mcr-bundle
+rm -rf "$bundle"
+mkdir -p "$bundle"/{lib,share/mcr,tools}
+cp -r build-cuda/bin models LICENSE bench/check.sh "$bundle"
+cp -r configs "$bundle/share/mcr"
+cp tools/*.sh "$bundle/tools"
+cp --parents reference/*.py "$bundle"
+pip download --quiet --no-deps --dest "$bundle" "$(sed -n 's/^diffusers=/diffusers==/p' envs/test.txt)"
+
+# The environment's libraries, less those that the wheel brings.
+ldd "$bundle"/bin/* | awk '$2 == "=>" { print $3 }' | sort -u | grep -F "$MCR_ENV/" |
+  grep -Ev 'site-packages|libgomp|libcudart' | xargs cp --dereference --update --target-directory "$bundle/lib"
+x86_64-conda-linux-gnu-strip --strip-unneeded "$bundle"/{bin,lib}/*
+# check.sh links site-packages to the machine's own.
+patchelf --set-rpath '$ORIGIN/../lib:$ORIGIN/../site-packages/torch/lib:$ORIGIN/../site-packages/nvidia/cu13/lib' "$bundle"/{bin,lib}/*
+
+tar --create --use-compress-program 'xz -T0' --file "$bundle.tar.xz" --directory dist mcr-bundle
+rm -r "$bundle"
+du -h "$bundle.tar.xz"

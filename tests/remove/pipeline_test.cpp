@@ -1,0 +1,101 @@
+#include "remove/pipeline.h"
+
+#include "masks/perturb.h"
+#include "remove/smooth_fill.h"
+#include "remove/windows.h"
+#include "support.h"
+
+namespace mcr::removal {
+namespace {
+
+/// Each pixel of its painting depends on every pixel that it is shown, those in the hole too.
+Engine sensitive_engine() {
+  return {32, 8, [](const cv::Mat& image, const cv::Mat& hole, Random) {
+            EXPECT_TRUE(image.cols % 8 == 0 && image.rows % 8 == 0 && hole.size() == image.size());
+            cv::Mat painting;
+            random_pixels(Random(hash64(bytes_at(image.data, image.total() * image.elemSize()), 0)), image.size(),
+                          CV_8UC3)
+                .convertTo(painting, CV_32F, 1 / 255.0);
+            return painting;
+          }};
+}
+
+TEST(Pipeline, IgnoresWhatIsUnderTheMaskAndKeepsWhatIsBeyondIt) {
+  for (int trial = 0; trial < 150; ++trial) {
+    SCOPED_TRACE(trial);
+    Random random(trial);
+    const cv::Size size = random_size(random, 6, trial % 2 == 0 ? 40 : 300);
+    const int type = CV_MAKETYPE(random.chance(0.5) ? CV_8U : CV_16U, (std::array{1, 3, 4}[random.below(3)]));
+    const int grow = random.between(0, 4);
+    const cv::Mat mask = random_discs(random.fork("mask"), size);
+    const cv::Mat photo = random_pixels(random.fork("photo"), size, type);
+    cv::Mat other = photo.clone();
+    random_pixels(random.fork("object"), size, type).copyTo(other, mask);
+
+    cv::Mat result = remove_object(photo, mask, sensitive_engine(), {.grow = grow});
+    EXPECT_TRUE(same(result, remove_object(other, mask, sensitive_engine(), {.grow = grow})));
+    EXPECT_FALSE(same(result, photo));
+    photo.copyTo(result, masks::dilate(mask, grow + (grow + 1) / 2));
+    EXPECT_TRUE(same(result, photo));
+  }
+}
+
+TEST(Pipeline, MatchesTheColourAroundTheHoleAndFillsAlpha) {
+  const Engine too_bright{
+      32, 8, [](const cv::Mat& image, const cv::Mat&, Random) -> cv::Mat { return image + cv::Scalar(0.2, 0.1, 0); }};
+  const cv::Mat background(150, 200, CV_8UC4, cv::Scalar(40, 90, 160, 200));
+  for (int trial = 0; trial < 20; ++trial) {
+    const cv::Mat mask = random_discs(Random(trial), background.size());
+    const cv::Mat photo = background.clone().setTo(cv::Scalar(0, 0, 255, 255), mask);
+    EXPECT_TRUE(same(remove_object(photo, mask, too_bright, {}), background)) << trial;
+  }
+}
+
+TEST(Pipeline, ANonFiniteResultIsAnError) {
+  for (const float value : {NAN, INFINITY}) {
+    const Engine broken{32, 8, [=](const cv::Mat& image, const cv::Mat&, Random) {
+                          cv::Mat painting = image.clone();
+                          painting.at<cv::Vec3f>(5, 7)[1] = value;
+                          return painting;
+                        }};
+    EXPECT_THAT([&] { remove_object(cv::Mat::zeros(32, 32, CV_8UC3), random_discs(Random(0), {32, 32}), broken, {}); },
+                fails_with("not finite"));
+  }
+}
+
+TEST(Windows, CoverEveryHoleFromInsideThePhoto) {
+  for (int trial = 0; trial < 100; ++trial) {
+    Random random(trial);
+    const cv::Mat mask = random_discs(random.fork("mask"), random_size(random, 10, 600));
+    cv::Mat covered = cv::Mat::zeros(mask.size(), CV_8U);
+    for (const auto& [holes, context] : find_windows(mask, 64)) {
+      EXPECT_EQ(holes & context & cv::Rect({}, mask.size()), holes);
+      EXPECT_EQ(context & cv::Rect({}, mask.size()), context);
+      covered(holes) = 255;
+    }
+    EXPECT_TRUE(contains(covered, mask)) << trial;
+  }
+}
+
+TEST(Windows, SmallHolesInALargePhotoKeepTheirResolution) {
+  cv::Mat mask = cv::Mat::zeros(4000, 6000, CV_8U);
+  for (const cv::Point corner : {cv::Point(100, 100), cv::Point(300, 200), cv::Point(5000, 3000)})
+    mask(cv::Rect(corner, cv::Size(50, 50))) = 255;
+  const std::vector<Window> windows = find_windows(mask, 1024);
+  ASSERT_EQ(windows.size(), 2);
+  for (const Window& window : windows) EXPECT_EQ(window.context.size(), cv::Size(1024, 1024));
+}
+
+TEST(SmoothFill, ContinuesARamp) {
+  cv::Mat_<float> ramp(100, 100);
+  ramp.forEach([](float& value, const int* place) { value = static_cast<float>(place[1]) / 100; });
+  cv::Mat hole = cv::Mat::zeros(ramp.size(), CV_8U);
+  hole(cv::Rect(30, 30, 40, 40)) = 255;
+  cv::Mat filled = ramp.clone().setTo(NAN, hole);
+  fill_smoothly(filled, hole);
+  // A flat fill would be off by 0.1 on average.
+  EXPECT_LT(cv::norm(filled, ramp, cv::NORM_L1) / cv::countNonZero(hole), 0.04);
+}
+
+}  // namespace
+}  // namespace mcr::removal
