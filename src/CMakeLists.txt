@@ -5,7 +5,8 @@ add_library(mcr_internal STATIC ${sources})
 target_include_directories(mcr_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mcr_internal
   PUBLIC LibTorch::cpu ${OpenCV_LIBS} nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads
-  PRIVATE yaml-cpp::yaml-cpp PkgConfig::Plain)
+  PkgConfig::Plain  # public because it defines a macro, and the programs reuse the precompiled header
+  PRIVATE yaml-cpp::yaml-cpp)
 target_precompile_headers(mcr_internal PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.h>")
 

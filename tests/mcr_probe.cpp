@@ -5,6 +5,7 @@
 #include "program.h"
 #include "sdxl/inpainter.h"
 #include "train/mcr_loss.h"
+#include "train/optimizer.h"
 
 namespace {
 

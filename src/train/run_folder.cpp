@@ -57,7 +57,7 @@ RunFolder::RunFolder(const LoopSettings& settings, const Config& config)
 
 std::vector<fs::path> RunFolder::checkpoints() const {
   std::vector<fs::path> files;
-  for (const fs::path file : fs::directory_iterator(folder_ / "checkpoints")) {
+  for (const fs::path& file : fs::directory_iterator(folder_ / "checkpoints")) {
     const bool ours = file.stem().string().starts_with("step-") &&
                       file.filename() == fmt::format("step-{:08}.safetensors", step_of(file));
     if (ours) files.push_back(file);
@@ -105,7 +105,7 @@ int64_t RunFolder::resume(Optimizer& optimizer) {
     logger().info("continuing from {}", latest_->path().string());
     latest_.reset();
   }
-  for (const fs::path file : fs::directory_iterator(folder_ / "checkpoints")) {
+  for (const fs::path& file : fs::directory_iterator(folder_ / "checkpoints")) {
     if (io::is_partial(file)) fs::remove(file);
   }
   const fs::path file = folder_ / "metrics.jsonl";

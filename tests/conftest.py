@@ -1,0 +1,47 @@
+import shutil
+from types import SimpleNamespace
+
+import models
+import pytest
+import torch
+from programs import run, train
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A random SDXL and ControlNet, in memory and in `folder`."""
+    pipeline, controlnet = models.make(models.SHAPES["tiny"], 0)
+    folder = tmp_path_factory.mktemp("tiny")
+    models.save(pipeline, controlnet, folder)
+    return SimpleNamespace(pipeline=pipeline, controlnet=controlnet, folder=folder)
+
+
+@pytest.fixture
+def tiny_copy(tiny, tmp_path):
+    """A copy of its folder, to change."""
+    return shutil.copytree(tiny.folder, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenes")
+    run("mcr_mini", "scenes", folder, "--count=6")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(scenes, tmp_path_factory):
+    """The output folder of a four-step run on the mini base."""
+    output = tmp_path_factory.mktemp("run")
+    train(scenes, output)
+    return output
+
+
+@pytest.fixture(scope="session")
+def model(trained):
+    return trained / "model"

@@ -1,0 +1,46 @@
+"""The demo, the mini base's recipe and the benchmark, each at its smallest."""
+
+import json
+import re
+
+import pytest
+from diffusers import AutoencoderKL, UNet2DConditionModel
+from programs import BIN, MINI_BASE, ROOT, metrics, pixels, run
+
+
+def test_the_demo_removes_objects(tmp_path):
+    said = run(ROOT / "tools/demo.sh", BIN, tmp_path, "train.steps=60")
+    # Left in place, the objects score 7 dB.
+    assert float(re.search(r"([\d.]+) dB", said)[1]) > 18
+    assert pixels(tmp_path / "sheet.png").ndim == 3
+
+
+def test_the_mini_bases_recipe_learns_and_loads_in_diffusers(tmp_path):
+    run(ROOT / "tools/make_mini_base.sh", BIN, tmp_path, "train.steps=30", "train.batch_size=4", "train.warmup_steps=0")
+    for part, kind in (("vae", AutoencoderKL), ("unet", UNet2DConditionModel)):
+        _, report = kind.from_pretrained(tmp_path / "base" / part, output_loading_info=True)
+        assert not any(report.values()), report
+        losses = [line["loss"] for line in metrics(tmp_path / part)]
+        assert sum(losses[-5:]) < 0.8 * sum(losses[:5])
+
+
+def test_the_mini_base_is_under_10_mb():
+    assert sum(file.stat().st_size for file in MINI_BASE.rglob("*")) < 10e6
+
+
+@pytest.mark.parametrize("job", ["train", "infer"])
+def test_the_benchmark_reports(job):
+    result = json.loads(run("mcr_bench", job, "--shape=tiny", "--size=64", "--steps=2", "--runs=1", "--prompted"))
+    assert (result["job"], result["size"], result["prompted"]) == (job, 64, True)
+    assert result["seconds"] > 0
+
+
+def test_the_docs_list_every_config_key(trained):
+    docs = (ROOT / "docs/training.md").read_text()
+    section = ""
+    for line in (trained / "resolved_config.yaml").read_text().splitlines():
+        key, _, value = line.partition(":")
+        if not value:
+            section = key + "."
+        else:
+            assert f"`{section * key.startswith(' ')}{key.strip()}`" in docs

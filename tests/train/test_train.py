@@ -1,0 +1,92 @@
+"""What mcr_train computes and writes."""
+
+import json
+import math
+
+import pytest
+from diffusers import ControlNetModel, UNet2DConditionModel
+from PIL import Image
+from programs import MINI_BASE, metrics, run, same_tensors, train, weights
+
+
+def test_the_model_loads_whole_in_diffusers(model):
+    _, report = ControlNetModel.from_pretrained(model, output_loading_info=True)
+    assert not any(report.values()), report
+
+
+def test_a_new_controlnet_is_the_one_that_diffusers_makes(scenes, tmp_path):
+    train(scenes, tmp_path, "train.learning_rate=0", "train.steps=1")
+    ours = weights(tmp_path)
+    unet = UNet2DConditionModel.from_pretrained(MINI_BASE / "unet")
+    widths = json.loads((tmp_path / "model/config.json").read_text())["conditioning_embedding_out_channels"]
+    expected = ControlNetModel.from_unet(unet, conditioning_embedding_out_channels=widths).state_dict()
+    for name, tensor in expected.items():
+        is_random = name.startswith("controlnet_cond_embedding") and "conv_out" not in name
+        assert ours[name].equal(tensor) != is_random, name
+
+
+@pytest.mark.parametrize("prompt", ["", "grass"])
+def test_cross_attention_trains_only_with_a_prompt(tiny, scenes, tmp_path, prompt):
+    start = tiny.controlnet.state_dict()
+    train(scenes, tmp_path, f"base={tiny.folder / 'base'}", f"controlnet={tiny.folder / 'controlnet'}", f"prompt={prompt}", "train.steps=1")
+    unchanged = {name for name, tensor in weights(tmp_path).items() if tensor.equal(start[name])}
+    idle = {name for name in start if "transformer_blocks" in name and (".norm2." in name or (".attn2." in name and name.endswith("weight")))}
+    assert unchanged == (set() if prompt else idle)
+
+
+def test_the_ablations_split_the_consistency_loss(tiny, scenes, tmp_path):
+    def first_step(name, *settings):
+        train(scenes, tmp_path / name, f"base={tiny.folder / 'base'}", f"controlnet={tiny.folder / 'controlnet'}", "train.steps=1", *settings)
+        return metrics(tmp_path / name)[0]
+
+    full, none = first_step("full"), first_step("none", "mcr.lambda=0")
+    dilated, reshaped = first_step("dilated", "mcr.reshape=false"), first_step("reshaped", "mcr.dilate=false")
+    assert full["loss"] == pytest.approx(full["loss_rec"] + 2 * full["loss_cons"])
+    assert full["loss_cons"] == pytest.approx(dilated["loss_cons"] + reshaped["loss_cons"], rel=1e-4)
+    assert min(dilated["loss_cons"], reshaped["loss_cons"]) > 0 == none["loss_cons"]
+    assert none["loss"] == pytest.approx(full["loss_rec"], rel=1e-5)
+
+
+def test_accumulation_gives_the_same_steps_as_one_batch(scenes, trained, tmp_path):
+    train(scenes, tmp_path, "train.batch_size=1", "train.accumulation=2")
+    for split, whole in zip(metrics(tmp_path), metrics(trained), strict=True):
+        assert split == pytest.approx(whole, rel=2e-3, abs=1e-7)
+
+
+@pytest.mark.parametrize(("setting", "same"), [("train.workers=1", True), ("train.latent_cache_gb=0", True), ("train.seed=1", False)])
+def test_only_the_seed_decides_a_run(scenes, trained, tmp_path, setting, same):
+    train(scenes, tmp_path, setting)
+    assert same_tensors(weights(tmp_path), weights(trained)) == same
+
+
+def test_a_damaged_cached_latent_is_made_again(scenes, trained, tmp_path):
+    train(scenes, tmp_path, "train.steps=3")
+    entries = list((tmp_path / "latents").glob("*/*"))
+    assert len(entries) == 6
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:-4] + bytes(4))
+    assert "checksum" in train(scenes, tmp_path)
+    assert same_tensors(weights(tmp_path), weights(trained))
+
+
+@pytest.mark.parametrize(("schedule", "falling"), [("constant", [1, 1, 1]), ("linear", [1, 2 / 3, 1 / 3]), ("cosine", [1, 0.75, 0.25])])
+def test_warm_up_and_schedule(scenes, tmp_path, schedule, falling):
+    train(scenes, tmp_path, "train.steps=5", "train.warmup_steps=2", f"train.schedule={schedule}")
+    assert [line["learning_rate"] * 1e3 for line in metrics(tmp_path)] == pytest.approx([0.5, 1, *falling])
+
+
+def test_photos_of_any_shape_train_and_a_broken_one_is_named_once(scenes, tmp_path):
+    (tmp_path / "images/deep").mkdir(parents=True)
+    for index, size in enumerate([(200, 100), (30, 50), (64, 64), (97, 131)]):
+        Image.open(scenes / "images/00000.png").resize(size).convert("L" if index else "RGB").save(tmp_path / f"images/deep/{index}.JPG")
+    (tmp_path / "images/broken.jpg").write_bytes((tmp_path / "images/deep/0.JPG").read_bytes()[:-200])
+    said = train(tmp_path, tmp_path / "run", "train.steps=10")
+    assert said.count("broken.jpg") == 1
+    assert [math.isfinite(line["loss"]) for line in metrics(tmp_path / "run")] == [True] * 10
+
+
+def test_a_wrong_config_is_refused_before_any_model_loads(tmp_path):
+    (tmp_path / "run.yaml").write_text("base: nowhere\noutput: out\ndata: {images: .}\nmcr:\n  lamda: 2\n")
+    said = run("mcr_train", "--config=run.yaml", cwd=tmp_path, status=2)
+    assert "run.yaml:5: unknown key 'mcr.lamda'; the nearest valid key is 'mcr.lambda'" in said
+    assert not (tmp_path / "out").exists()
