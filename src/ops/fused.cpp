@@ -8,7 +8,8 @@ namespace {
 Tensor group_norm(const Tensor& x, const Tensor& shift, const Tensor& weight, const Tensor& bias,
                   const GroupNormOptions& options) {
   const Tensor shifted = shift.defined() ? x + shift.view({-1, 1, 1, x.size(3)}) : x;
-  Tensor y = at::group_norm(to_nchw(shifted), options.groups, weight, bias, options.eps);
+  // On channels-last input, LibTorch's CPU kernel loses the variance's digits in a large picture.
+  Tensor y = at::group_norm(to_nchw(shifted).contiguous(), options.groups, weight, bias, options.eps);
   y = to_nhwc(y).contiguous();
   return options.silu ? at::silu(y) : y;
 }
