@@ -24,7 +24,6 @@ Conv2d::Conv2d(const Weights& weights, int64_t in, int64_t out, const ConvSettin
   const Init init = settings.starts_at_zero ? Init{} : for_fan_in(in * settings.kernel * settings.kernel);
   weight = weights.get("weight", {out, in, settings.kernel, settings.kernel}, init);
   bias = weights.get("bias", {out}, init);
-  if (weights.role() == Role::Inference) weight = ops::pack_conv2d(weight, options);
 }
 
 GroupNorm::GroupNorm(const Weights& weights, int64_t channels, const ops::GroupNormOptions& options)

@@ -25,7 +25,6 @@ Tensor call_onednn(const char* name, Args&&... args) {
 
 std::optional<Tensor> if_defined(const Tensor& x) { return x.defined() ? std::optional(x) : std::nullopt; }
 c10::List<std::optional<at::Scalar>> no_scalars() { return c10::List<std::optional<at::Scalar>>(); }
-std::vector<int64_t> twice(int64_t value) { return {value, value}; }
 
 Tensor onednn_linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
   return call_onednn("mkldnn::_linear_pointwise", x, weight, bias, "none", no_scalars(), "");
@@ -60,10 +59,7 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options,
               const Tensor& residual) {
   Tensor y;
-  if (weight.is_mkldnn()) {
-    y = to_nhwc(call_onednn("mkldnn::_convolution_pointwise", to_nchw(x), weight, if_defined(bias),
-                            twice(options.padding), twice(options.stride), twice(1), 1, "none", no_scalars(), ""));
-  } else if (weight.size(2) == 1 && options.stride == 1) {
+  if (weight.size(2) == 1 && options.stride == 1) {
     y = linear(x, weight.flatten(1), bias);
   } else {
     // cuDNN adds no bias itself, and LibTorch's broadcast for it is slow.
@@ -77,13 +73,6 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const C
 
 Tensor pack_linear(const Tensor& weight) {
   return suits_onednn(weight) ? call_onednn("mkldnn::_reorder_linear_weight", weight, 1024) : weight;
-}
-
-Tensor pack_conv2d(const Tensor& weight, const ConvOptions& options) {
-  if (!suits_onednn(weight)) return weight;
-  const std::vector<int64_t> typical_input{1, weight.size(1), 32, 32};
-  return call_onednn("mkldnn::_reorder_convolution_weight", weight, twice(options.padding), twice(options.stride),
-                     twice(1), 1, typical_input);
 }
 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads, bool causal) {

@@ -17,9 +17,9 @@ struct ConvOptions {
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options,
               const Tensor& residual = {});
 
-/// The weight in the form that `linear` or `conv2d` reads fastest. No gradient can pass through the product after this.
+/// The weight in the form that `linear` reads fastest. No gradient can pass through the product after this.
+/// Convolutions have no such form: oneDNN's depends on the picture's size, and converts slowly to another size's.
 Tensor pack_linear(const Tensor& weight);
-Tensor pack_conv2d(const Tensor& weight, const ConvOptions& options);
 
 /// Fused scaled dot-product attention. q: [B, L, C]; k and v: [B, S, C]; each may be a slice of a wider tensor.
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads, bool causal = false);
