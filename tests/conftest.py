@@ -1,9 +1,10 @@
 import shutil
 from types import SimpleNamespace
 
-import models
 import pytest
 import torch
+
+import models
 from programs import run, train
 
 

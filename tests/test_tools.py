@@ -5,6 +5,7 @@ import re
 
 import pytest
 from diffusers import AutoencoderKL, UNet2DConditionModel
+
 from programs import BIN, MINI_BASE, ROOT, metrics, pixels, run
 
 

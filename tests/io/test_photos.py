@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageFilter, ImageOps
+
 from programs import infer, pixels
 
 SIZE = (160, 96)
@@ -55,7 +56,11 @@ def remove(model, tmp_path):
     ],
 )
 def test_the_format_and_the_far_pixels_stay(remove, photo, name, mode, options):
-    picture = Image.fromarray(np.asarray(photo.convert("L")).astype(np.uint16) * 251) if mode == "I;16" else photo.convert(mode)
+    picture = (
+        Image.fromarray(np.asarray(photo.convert("L")).astype(np.uint16) * 251)
+        if mode == "I;16"
+        else photo.convert(mode)
+    )
     if "A" in mode:
         picture.putalpha(Image.linear_gradient("L").resize(SIZE).point(lambda value: max(0, value - 20)))
     before, after = map(Image.open, remove(picture, name, **options))

@@ -5,11 +5,12 @@ import os
 import shutil
 from types import SimpleNamespace
 
-import parity
 import pytest
 import torch
-from programs import BIN, WEIGHTS, edit_json, infer, run
 from safetensors.torch import load_file, save_file
+
+import parity
+from programs import BIN, WEIGHTS, edit_json, infer, run
 
 TENSOR = "mid_block.resnets.0.conv1.weight"
 
@@ -44,7 +45,9 @@ def remove_with(tiny_copy, scenes, tmp_path):
 
 
 @pytest.mark.parametrize("part", ["base/unet", "controlnet"])
-@pytest.mark.parametrize(("change", "cause"), [(None, "missing"), (lambda x: x[1:], "shape"), (lambda x: x.int(), "integers")])
+@pytest.mark.parametrize(
+    ("change", "cause"), [(None, "missing"), (lambda x: x[1:], "shape"), (lambda x: x.int(), "integers")]
+)
 def test_a_bad_tensor_is_named(tiny_copy, remove_with, part, change, cause):
     file = tiny_copy / part / WEIGHTS
     tensors = load_file(file)

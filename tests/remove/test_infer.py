@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
+
 from programs import MINI_BASE, infer, pixels
 
 
@@ -33,7 +34,9 @@ def test_only_the_grown_mask_and_its_blend_change(remove, scenes, grow, reach):
     assert changed[allowed].mean() > 0.7
 
 
-@pytest.mark.parametrize("option", ["--seed=1", "--steps=4", "--hole-value=1", "--sampler=dpmpp2m", "--control-scale=0"])
+@pytest.mark.parametrize(
+    "option", ["--seed=1", "--steps=4", "--hole-value=1", "--sampler=dpmpp2m", "--control-scale=0"]
+)
 def test_options_take_effect(remove, option):
     assert not np.array_equal(remove(option), remove())
 
@@ -55,7 +58,11 @@ def test_bad_files_are_named_and_the_rest_are_done(model, scenes, tmp_path):
     (folder / "masks/00002.png").unlink()
     Image.new("L", (64, 64), 255).save(folder / "masks/00003.png")
     said = infer(model, folder / "images", folder / "masks", tmp_path / "out", status=1)
-    for problem in ("00001.png: the picture is damaged", "00002.png: has no mask", "00003.png: the mask covers the whole"):
+    for problem in (
+        "00001.png: the picture is damaged",
+        "00002.png: has no mask",
+        "00003.png: the mask covers the whole",
+    ):
         assert problem in said
     assert sorted(file.stem for file in (tmp_path / "out").iterdir()) == ["00000", "00004", "00005"]
 
@@ -71,11 +78,27 @@ def test_no_input_is_overwritten(model, scenes, tmp_path, image, output):
 
 def test_a_foreign_controlnet_needs_its_base_and_hole_value(model, remove, scenes, tmp_path):
     foreign = shutil.copytree(model, tmp_path / "foreign", ignore=shutil.ignore_patterns("mcr.json"))
-    assert "--hole-value" in infer(foreign, scenes / "images", scenes / "masks", tmp_path, "--base", MINI_BASE, status=2)
+    assert "--hole-value" in infer(
+        foreign, scenes / "images", scenes / "masks", tmp_path, "--base", MINI_BASE, status=2
+    )
     assert np.array_equal(remove("--base", MINI_BASE, "--hole-value=-1", "--size=64", model=foreign), remove())
 
 
-@pytest.mark.parametrize("option", ["--steps=0", "--size=1", "--grow=-1", "--seed=-1", "--device=tpu", "--sampler=lcm", "--guidance=nan", "--prompt=grass"])
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--steps=0",
+        "--size=1",
+        "--grow=-1",
+        "--seed=-1",
+        "--device=tpu",
+        "--sampler=lcm",
+        "--guidance=nan",
+        "--prompt=grass",
+    ],
+)
 def test_wrong_usage_exits_with_2(model, scenes, tmp_path, option):
-    assert option[2:].split("=")[0] in infer(model, scenes / "images", scenes / "masks", tmp_path / "out", option, status=2)
+    assert option[2:].split("=")[0] in infer(
+        model, scenes / "images", scenes / "masks", tmp_path / "out", option, status=2
+    )
     assert not (tmp_path / "out").exists()

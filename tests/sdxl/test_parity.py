@@ -3,12 +3,13 @@
 import json
 import random
 
+import pytest
+import torch
+
 import models
 import objective
 import parity
-import pytest
 import stock
-import torch
 from programs import BIN, run
 
 
@@ -18,7 +19,27 @@ def check(folder, case, *options, tolerance=1e-3):
 
 
 def random_prompt(seed):
-    pieces = ["an", "Empty", "street", " ", "  ", "\t", "\n", "!", "!!", "...", "'s", "42", "café", "cafe\u0301", "山", "🙂", "İ", "&amp;", "<|endoftext|>"]
+    pieces = [
+        "an",
+        "Empty",
+        "street",
+        " ",
+        "  ",
+        "\t",
+        "\n",
+        "!",
+        "!!",
+        "...",
+        "'s",
+        "42",
+        "café",
+        "cafe\u0301",
+        "山",
+        "🙂",
+        "İ",
+        "&amp;",
+        "<|endoftext|>",
+    ]
     return "a" + "".join(random.Random(seed).choices(pieces, k=25))
 
 
@@ -30,14 +51,19 @@ def test_text(tiny, prompt):
 def test_text_from_files_as_stock_sdxl_has_them(tiny, tiny_copy):
     """vocab.json and merges.txt, and the first encoder's tensors under text_model."""
     models.write_made_up_tokenizers(tiny_copy / "base")
-    tensors = {"text_model." + name.removeprefix("text_model."): value for name, value in tiny.pipeline.text_encoder.state_dict().items()}
+    tensors = {
+        "text_model." + name.removeprefix("text_model."): value
+        for name, value in tiny.pipeline.text_encoder.state_dict().items()
+    }
     parity.save_file(tensors, tiny_copy / "base/text_encoder/model.safetensors")
     check(tiny_copy, parity.text_case(tiny.pipeline, parity.PROMPTS[0] + parity.PROMPTS[1]))
 
 
 @pytest.mark.parametrize(("words", "warnings"), [(75, 0), (76, 1)])
 def test_a_cut_prompt_is_told_once(tiny, tmp_path, words, warnings):
-    said = run("mcr_probe", "text", "--base", tiny.folder / "base", "--out", tmp_path / "out", "--prompt", "wall " * words)
+    said = run(
+        "mcr_probe", "text", "--base", tiny.folder / "base", "--out", tmp_path / "out", "--prompt", "wall " * words
+    )
     assert said.count("cut off") == warnings
 
 
@@ -55,7 +81,9 @@ def test_a_step_however_its_branches_run(tiny, prompted):
 def test_a_step_with_the_original_detached(tiny, monkeypatch):
     def losses(predictions, noise):
         original, *perturbed = predictions
-        return (original - noise).square().mean(), sum((original.detach() - other).square().mean() for other in perturbed)
+        return (original - noise).square().mean(), sum(
+            (original.detach() - other).square().mean() for other in perturbed
+        )
 
     monkeypatch.setattr(objective, "losses", losses)
     case = parity.step_case(tiny.pipeline, tiny.controlnet, 64, 64, False)
@@ -92,7 +120,14 @@ def test_scheduler_settings(tiny, tiny_copy, sampler, changes):
 
 
 def test_other_widths_and_depths(tmp_path, monkeypatch):
-    changes = {"layers_per_block": 1, "down_block_types": ["CrossAttnDownBlock2D", "DownBlock2D"], "up_block_types": ["UpBlock2D", "CrossAttnUpBlock2D"], "flip_sin_to_cos": False, "freq_shift": 1, "norm_eps": 1e-3}
+    changes = {
+        "layers_per_block": 1,
+        "down_block_types": ["CrossAttnDownBlock2D", "DownBlock2D"],
+        "up_block_types": ["UpBlock2D", "CrossAttnUpBlock2D"],
+        "flip_sin_to_cos": False,
+        "freq_shift": 1,
+        "norm_eps": 1e-3,
+    }
     monkeypatch.setattr(stock, "UNET", stock.UNET | changes)
     pipeline, controlnet = models.make(models.Shape((20, 30), (1, 3), (2, 1), (10, 10, 20, 20), (16, 24), (2, 2), 5), 1)
     models.save(pipeline, controlnet, tmp_path)

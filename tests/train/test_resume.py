@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+
 from programs import BIN, ROOT, metrics, pixels, run, same_tensors, train, training_arguments, weights
 
 
@@ -29,7 +30,10 @@ def test_a_cut_off_checkpoint_is_named_and_the_one_before_is_used(scenes, traine
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_a_second_run_is_kept_out(scenes, tmp_path, stop):
-    command = [BIN / "mcr_train", *training_arguments(scenes, tmp_path, "train.steps=100000", "train.checkpoint_every=100000")]
+    command = [
+        BIN / "mcr_train",
+        *training_arguments(scenes, tmp_path, "train.steps=100000", "train.checkpoint_every=100000"),
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert any("step 1/" in line for line in process.stderr)
@@ -37,7 +41,9 @@ def test_a_signal_saves_and_a_second_run_is_kept_out(scenes, tmp_path, stop):
         finally:
             process.send_signal(stop)
         assert "stopped and saved" in process.stderr.read()
-    assert [file.name for file in (tmp_path / "checkpoints").iterdir()] == [f"step-{metrics(tmp_path)[-1]['step']:08}.safetensors"]
+    assert [file.name for file in (tmp_path / "checkpoints").iterdir()] == [
+        f"step-{metrics(tmp_path)[-1]['step']:08}.safetensors"
+    ]
 
 
 def test_other_settings_do_not_touch_a_run(scenes, trained, tmp_path):
@@ -65,4 +71,6 @@ def test_what_a_release_saved_still_opens(saved, tmp_path):
     assert same_tensors(weights(folder / "run"), weights(saved / "run"))
     run("mcr_train", "--config=run/resolved_config.yaml", "--set=train.steps=4", cwd=folder)
     expected = metrics(saved)
-    assert [line["loss"] for line in metrics(folder / "run")] == pytest.approx([line["loss"] for line in expected], rel=1e-3)
+    assert [line["loss"] for line in metrics(folder / "run")] == pytest.approx(
+        [line["loss"] for line in expected], rel=1e-3
+    )

@@ -6,6 +6,7 @@ import math
 import pytest
 from diffusers import ControlNetModel, UNet2DConditionModel
 from PIL import Image
+
 from programs import MINI_BASE, metrics, run, same_tensors, train, weights
 
 
@@ -28,15 +29,33 @@ def test_a_new_controlnet_is_the_one_that_diffusers_makes(scenes, tmp_path):
 @pytest.mark.parametrize("prompt", ["", "grass"])
 def test_cross_attention_trains_only_with_a_prompt(tiny, scenes, tmp_path, prompt):
     start = tiny.controlnet.state_dict()
-    train(scenes, tmp_path, f"base={tiny.folder / 'base'}", f"controlnet={tiny.folder / 'controlnet'}", f"prompt={prompt}", "train.steps=1")
+    train(
+        scenes,
+        tmp_path,
+        f"base={tiny.folder / 'base'}",
+        f"controlnet={tiny.folder / 'controlnet'}",
+        f"prompt={prompt}",
+        "train.steps=1",
+    )
     unchanged = {name for name, tensor in weights(tmp_path).items() if tensor.equal(start[name])}
-    idle = {name for name in start if "transformer_blocks" in name and (".norm2." in name or (".attn2." in name and name.endswith("weight")))}
+    idle = {
+        name
+        for name in start
+        if "transformer_blocks" in name and (".norm2." in name or (".attn2." in name and name.endswith("weight")))
+    }
     assert unchanged == (set() if prompt else idle)
 
 
 def test_the_ablations_split_the_consistency_loss(tiny, scenes, tmp_path):
     def first_step(name, *settings):
-        train(scenes, tmp_path / name, f"base={tiny.folder / 'base'}", f"controlnet={tiny.folder / 'controlnet'}", "train.steps=1", *settings)
+        train(
+            scenes,
+            tmp_path / name,
+            f"base={tiny.folder / 'base'}",
+            f"controlnet={tiny.folder / 'controlnet'}",
+            "train.steps=1",
+            *settings,
+        )
         return metrics(tmp_path / name)[0]
 
     full, none = first_step("full"), first_step("none", "mcr.lambda=0")
@@ -53,7 +72,9 @@ def test_accumulation_gives_the_same_steps_as_one_batch(scenes, trained, tmp_pat
         assert split == pytest.approx(whole, rel=2e-3, abs=1e-7)
 
 
-@pytest.mark.parametrize(("setting", "same"), [("train.workers=1", True), ("train.latent_cache_gb=0", True), ("train.seed=1", False)])
+@pytest.mark.parametrize(
+    ("setting", "same"), [("train.workers=1", True), ("train.latent_cache_gb=0", True), ("train.seed=1", False)]
+)
 def test_only_the_seed_decides_a_run(scenes, trained, tmp_path, setting, same):
     train(scenes, tmp_path, setting)
     assert same_tensors(weights(tmp_path), weights(trained)) == same
@@ -69,7 +90,9 @@ def test_a_damaged_cached_latent_is_made_again(scenes, trained, tmp_path):
     assert same_tensors(weights(tmp_path), weights(trained))
 
 
-@pytest.mark.parametrize(("schedule", "falling"), [("constant", [1, 1, 1]), ("linear", [1, 2 / 3, 1 / 3]), ("cosine", [1, 0.75, 0.25])])
+@pytest.mark.parametrize(
+    ("schedule", "falling"), [("constant", [1, 1, 1]), ("linear", [1, 2 / 3, 1 / 3]), ("cosine", [1, 0.75, 0.25])]
+)
 def test_warm_up_and_schedule(scenes, tmp_path, schedule, falling):
     train(scenes, tmp_path, "train.steps=5", "train.warmup_steps=2", f"train.schedule={schedule}")
     assert [line["learning_rate"] * 1e3 for line in metrics(tmp_path)] == pytest.approx([0.5, 1, *falling])
@@ -78,7 +101,9 @@ def test_warm_up_and_schedule(scenes, tmp_path, schedule, falling):
 def test_photos_of_any_shape_train_and_a_broken_one_is_named_once(scenes, tmp_path):
     (tmp_path / "images/deep").mkdir(parents=True)
     for index, size in enumerate([(200, 100), (30, 50), (64, 64), (97, 131)]):
-        Image.open(scenes / "images/00000.png").resize(size).convert("L" if index else "RGB").save(tmp_path / f"images/deep/{index}.JPG")
+        Image.open(scenes / "images/00000.png").resize(size).convert("L" if index else "RGB").save(
+            tmp_path / f"images/deep/{index}.JPG"
+        )
     (tmp_path / "images/broken.jpg").write_bytes((tmp_path / "images/deep/0.JPG").read_bytes()[:-200])
     said = train(tmp_path, tmp_path / "run", "train.steps=10")
     assert said.count("broken.jpg") == 1
