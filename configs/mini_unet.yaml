@@ -7,9 +7,10 @@ data:
   images: runs/mini/scenes
   width: 64
 train:
-  steps: 10000
-  batch_size: 64
+  steps: 4000
+  batch_size: 32
   learning_rate: 2.0e-3
   warmup_steps: 200
   schedule: cosine
+  workers: 1
   precision: fp32

@@ -5,9 +5,10 @@ data:
   images: runs/mini/scenes
   width: 64
 train:
-  steps: 6000
-  batch_size: 32
+  steps: 4000
+  batch_size: 8
   learning_rate: 2.0e-3
   warmup_steps: 100
   schedule: cosine
+  workers: 1
   precision: fp32
