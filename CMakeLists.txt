@@ -20,7 +20,7 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(Plain REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libxxhash libjpeg)
+pkg_check_modules(Plain REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libxxhash libjpeg libwebp libwebpmux)
 
 if(MCR_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <indicators/progress_bar.hpp>
+#include <thread>
 
 #include "core/log.h"
 
@@ -15,11 +16,25 @@ using Clock = std::chrono::steady_clock;
 
 volatile std::sig_atomic_t stop_requested = 0;
 
+constexpr std::array kStopSignals{SIGINT, SIGTERM};
+
+/// Leaves the signals to an idle thread; this one and all that it starts later block them. oneDNN's matrix product
+/// points the stack at a buffer on the heap, so a handler that interrupted it would write over other memory.
+void keep_signals_off_workers() {
+  std::thread([] {
+    while (true) pause();
+  }).detach();
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int signal : kStopSignals) sigaddset(&blocked, signal);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+}
+
 void stop_on_signals() {
   struct sigaction action{};
   action.sa_handler = [](int) { stop_requested = 1; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  for (const int signal : kStopSignals) sigaction(signal, &action, nullptr);
 }
 
 fs::path find_config(const fs::path& name) {
@@ -75,6 +90,7 @@ void TrainingProgram::add_options(CLI::App& command) {
 }
 
 bool TrainingProgram::run(const std::function<bool(Config&, const train::Observer&)>& train) const {
+  keep_signals_off_workers();
   Config config(find_config(config_), overrides_);
   ProgressDisplay display;
   bool started = false;

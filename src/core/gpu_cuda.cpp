@@ -2,7 +2,6 @@
 #include <c10/core/Event.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
-#include <c10/util/ScopeExit.h>
 
 #include <list>
 
@@ -68,6 +67,9 @@ class Replay {
   }
 
   void capture() {
+    // A graph has memory of its own, and the allocator gives back nothing while it captures.
+    c10::cuda::getCurrentCUDAStream().synchronize();
+    c10::cuda::CUDACachingAllocator::emptyCache();
     graph_ = std::make_unique<at::cuda::CUDAGraph>();
     graph_->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
     Tensor output;
@@ -127,34 +129,34 @@ void side_by_side(at::Device device, const std::function<void()>& first, const s
   const CUDAStream main = c10::cuda::getCurrentCUDAStream(device.index());
   const CUDAStream side = stream_of(Lane::Side, device.index());
   wait_for(main, side);
-  const auto join = c10::make_scope_exit([&] { wait_for(side, main); });
-  {
-    const c10::cuda::CUDAStreamGuard guard(side);
+  std::exception_ptr failure;
+  try {
+    c10::cuda::CUDAStreamGuard guard(side);
     first();
+    guard.reset_stream(main);
+    second();
+  } catch (...) {
+    failure = std::current_exception();
   }
-  second();
+  wait_for(side, main);  // also after a failure, since a capture cannot end while its streams are apart
+  if (failure) std::rethrow_exception(failure);
 }
 
 Function replayed(Function function) {
   struct State {
     Function function;
-    std::list<Replay> replays;  // the latest first
+    std::list<Replay> replays;
   };
   return [state = std::make_shared<State>(std::move(function))](const std::vector<Tensor>& inputs) {
     if (!inputs[0].is_cuda()) return state->function(inputs);
     auto& replays = state->replays;
     const auto found = std::ranges::find_if(replays, [&](const Replay& replay) { return replay.fits(inputs); });
-    if (found != replays.end()) {
-      replays.splice(replays.begin(), replays, found);
-    } else {
-      if (replays.size() == kGraphsKept) {
-        synchronize(inputs[0].device());
-        replays.pop_back();
-        c10::cuda::CUDACachingAllocator::emptyCache();  // a graph's memory is not reused, only given back
-      }
-      replays.emplace_front(state->function, inputs);
+    if (found != replays.end()) return (*found)(inputs);
+    if (replays.size() == kGraphsKept) {
+      synchronize(inputs[0].device());
+      replays.clear();  // all at once: they share cuBLAS's workspace, which later LibTorch frees with any of them
     }
-    return replays.front()(inputs);
+    return replays.emplace_back(state->function, inputs)(inputs);
   };
 }
 

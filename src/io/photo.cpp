@@ -4,8 +4,10 @@
 #include <opencv2/imgproc.hpp>
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "io/exif.h"
 #include "io/jpeg.h"
+#include "io/webp.h"
 
 namespace mcr::io {
 namespace {
@@ -40,12 +42,8 @@ cv::Size png_size(std::string_view bytes) {
 
 std::string encode_with(const std::string& format, const cv::Mat& pixels, const std::vector<int>& types = {},
                         const std::vector<std::vector<uchar>>& metadata = {}) {
-  std::vector<int> options;
-  // A quality above 100 is lossless.
-  if (format == ".webp") options = {cv::IMWRITE_WEBP_QUALITY, 101};
   std::vector<uchar> bytes;
-  if (!cv::imencodeWithMetadata(format, pixels, types, metadata, bytes, options))
-    fail("cannot be encoded as {}", format);
+  if (!cv::imencodeWithMetadata(format, pixels, types, metadata, bytes)) fail("cannot be encoded as {}", format);
   return {bytes.begin(), bytes.end()};
 }
 
@@ -101,6 +99,7 @@ std::string Photo::encode(const cv::Mat& edited) const {
     cv::inRange(edited, pixels_, pixels_, same);
     return patch_jpeg(bytes_, stored, to_stored(~same, orientation), exif);
   }
+  if (format_of(bytes_) == ".webp") return encode_webp(stored, exif, bytes_at(profile_.data(), profile_.size()));
   std::vector<int> types;
   std::vector<std::vector<uchar>> metadata;
   const auto keep = [&](int type, std::vector<uchar> data) {

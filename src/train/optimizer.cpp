@@ -71,8 +71,7 @@ void Optimizer::backward(const Tensor& loss) {
     Tensor gradient = std::exchange(parameters_.trained[i].value.mutable_grad(), Tensor());
     if (gradient.defined()) {
       sums.push_back(gradient_views_[i]);
-      // Strides of extents of one may differ, which would take the whole list off the fused path.
-      gradients.push_back(gradient.as_strided(sums.back().sizes(), sums.back().strides()));
+      gradients.push_back(std::move(gradient));
     } else if (sum_is_empty_) {
       gradient_views_[i].zero_();
     }

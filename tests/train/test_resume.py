@@ -1,9 +1,11 @@
 """A run survives being stopped, and is never overwritten."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +30,10 @@ def test_a_cut_off_checkpoint_is_named_and_the_one_before_is_used(scenes, traine
     assert metrics(tmp_path) == metrics(trained)
 
 
+def blocked_signals(pid):
+    return int(re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1], 16)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_a_second_run_is_kept_out(scenes, tmp_path, stop):
     command = [
@@ -37,6 +43,8 @@ def test_a_signal_saves_and_a_second_run_is_kept_out(scenes, tmp_path, stop):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert any("step 1/" in line for line in process.stderr)
+            # A handler that interrupts oneDNN corrupts the heap, so no thread that computes may take the signal.
+            assert blocked_signals(process.pid) >> (stop - 1) & 1
             assert "another run" in train(scenes, tmp_path, status=2)
         finally:
             process.send_signal(stop)
