@@ -4,10 +4,9 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 bundle=dist/mcr-bundle
 rm -rf "$bundle"
-mkdir -p "$bundle"/{lib,share/mcr,tools}
-cp -r build-cuda/bin models LICENSE bench/check.sh "$bundle"
+mkdir -p "$bundle"/{lib,share/mcr}
+cp -r build-cuda/bin LICENSE bench/check.sh "$bundle"
 cp -r configs "$bundle/share/mcr"
-cp tools/*.sh "$bundle/tools"
 cp --parents reference/*.py "$bundle"
 pip download --quiet --no-deps --dest "$bundle" "$(sed -n 's/^diffusers=/diffusers==/p' envs/test.txt)"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <fstream>
 #include <numeric>
 
 #include "core/error.h"
@@ -62,6 +63,18 @@ size_t key_distance(const std::string& typed, const std::string& valid) {
   return edit_distance(typed, valid) + 3 * edit_distance(typed_name, name);
 }
 
+/// What looks like a space and is none to YAML, as the end of an error message.
+std::string unseen_cause(const std::filesystem::path& file) {
+  std::ifstream input(file);
+  std::string line;
+  for (int number = 1; std::getline(input, line); ++number) {
+    if (line.find('\t') < line.find_first_not_of(" \t"))
+      return fmt::format("; line {} has a tab, where spaces are needed", number);
+    if (line.find("\u00A0") != std::string::npos) return fmt::format("; line {} has a no-break space", number);
+  }
+  return "";
+}
+
 }  // namespace
 
 Config::Config(const std::filesystem::path& file, const std::vector<std::string>& overrides) : file_(file.string()) {
@@ -73,7 +86,7 @@ Config::Config(const std::filesystem::path& file, const std::vector<std::string>
       flatten(document, "", file_, 0, entries_);
     }
   } catch (const YAML::Exception& error) {
-    refuse("{}:{}: not valid YAML: {}", file_, error.mark.line + 1, error.msg);
+    refuse("{}:{}: not valid YAML: {}{}", file_, error.mark.line + 1, error.msg, unseen_cause(file));
   }
   for (const std::string& setting : overrides) {
     const size_t equals = setting.find('=');

@@ -32,8 +32,8 @@ bool same_setting(const nlohmann::json& a, const nlohmann::json& b) {
 }
 
 int64_t step_of(const fs::path& checkpoint) {
-  return std::atoll(checkpoint.stem().string().substr(5).c_str());
-}  // NOLINT(cert-err34-c)
+  return std::strtoll(checkpoint.stem().string().substr(5).c_str(), nullptr, 10);
+}
 
 }  // namespace
 

@@ -54,6 +54,8 @@ TEST(Config, RefusesWrongValues) {
                                      {"train.schedule: step", "constant, cosine"},
                                      {"train: 4", "is a section"},
                                      {"output: b", "already set"},
+                                     {"\tsteps: 1", "line 2 has a tab"},
+                                     {"\u00A0\u00A0steps: a: 1", "line 2 has a no-break space"},
                                      {"train: ]", "not valid YAML"}}) {
     EXPECT_THAT([&] { read(fmt::format("output: a\n{}\n", line)); }, fails_with<UsageError>("run.yaml:2", reason))
         << line;
