@@ -15,9 +15,10 @@ Conditioning text_conditioning(const InpaintSettings& settings, const Compute& c
 
 Text use_of(const Conditioning& conditioning) { return conditioning.text->is_zero() ? Text::Zero : Text::Prompted; }
 
-const Base& checked(const Base& base, const nn::Component& controlnet) {
+/// The base's scheduler, once the ControlNet is known to fit. It is asked for before any network loads.
+io::ModelConfig checked_scheduler(const Base& base, const nn::Component& controlnet) {
   check_fit(controlnet, base.unet, base.latent_factor());
-  return base;
+  return base.scheduler;
 }
 
 }  // namespace
@@ -26,7 +27,7 @@ Inpainter::Inpainter(const Base& base, const nn::Component& controlnet, const Co
                      const InpaintSettings& settings)
     : compute_(compute),
       settings_(settings),
-      sampler_(checked(base, controlnet).scheduler, settings.sampler, settings.steps),
+      sampler_(checked_scheduler(base, controlnet), settings.sampler, settings.steps),
       vae_config_(base.vae.config),
       text_(text_conditioning(settings, compute)),
       unet_({base.unet.source, compute}, UNetConfig(base.unet.config), use_of(text_)),

@@ -26,10 +26,10 @@ std::string fingerprint(const nn::Component& vae, const Compute& compute) {
 
 }  // namespace
 
-Latents::Latents(const nn::Component& vae, const Compute& compute, io::fs::path folder, double limit_gb)
+Latents::Latents(const nn::Component& vae, const Compute& compute, const io::fs::path& folder, double limit_gb)
     : compute_(compute), config_(vae.config), encoder_({vae.source, compute}, config_) {
   if (limit_gb == 0) return;
-  folder_ = std::move(folder) / fingerprint(vae, compute);
+  folder_ = folder / fingerprint(vae, compute);
   io::fs::create_directories(folder_);
   int64_t used = 0;
   for (const auto& entry : io::fs::directory_iterator(folder_)) used += static_cast<int64_t>(entry.file_size());

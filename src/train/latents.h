@@ -12,7 +12,7 @@ namespace mcr::train {
 class Latents {
  public:
   /// The cache grows to `limit_gb`, and to no more than a quarter of the disk's free space. 0 turns it off.
-  Latents(const nn::Component& vae, const Compute& compute, io::fs::path folder, double limit_gb);
+  Latents(const nn::Component& vae, const Compute& compute, const io::fs::path& folder, double limit_gb);
 
   /// Reads `train.latent_cache_gb`.
   static double read_limit(Config& config) { return config.number("train.latent_cache_gb", 50, {0, 1e6}); }
