@@ -34,11 +34,16 @@ def test_only_the_grown_mask_and_its_blend_change(remove, scenes, grow, reach):
     assert changed[allowed].mean() > 0.7
 
 
-@pytest.mark.parametrize(
-    "option", ["--seed=1", "--steps=4", "--hole-value=1", "--sampler=dpmpp2m", "--control-scale=0"]
-)
+@pytest.mark.parametrize("option", ["--seed=1", "--steps=4", "--sampler=dpmpp2m", "--control-scale=0"])
 def test_options_take_effect(remove, option):
     assert not np.array_equal(remove(option), remove())
+
+
+def test_the_hole_value_takes_effect(remove, tiny):
+    """On the random ControlNet: after four steps, a trained one hardly reads its input."""
+    options = ["--base", tiny.folder / "base", "--size=64"]
+    results = [remove(*options, f"--hole-value={value}", model=tiny.folder / "controlnet") for value in (-1, 1)]
+    assert not np.array_equal(*results)
 
 
 def test_a_photo_gets_the_same_result_in_a_folder_as_alone(model, remove, scenes, tmp_path):
