@@ -4,6 +4,7 @@ import json
 import math
 
 import pytest
+import torch
 from diffusers import ControlNetModel, UNet2DConditionModel
 from PIL import Image
 
@@ -24,6 +25,15 @@ def test_a_new_controlnet_is_the_one_that_diffusers_makes(scenes, tmp_path):
     for name, tensor in expected.items():
         is_random = name.startswith("controlnet_cond_embedding") and "conv_out" not in name
         assert ours[name].equal(tensor) != is_random, name
+
+
+def test_a_new_hint_network_passes_the_hint_on(scenes, tmp_path):
+    train(scenes, tmp_path, "train.learning_rate=0", "train.steps=1")
+    network = ControlNetModel.from_pretrained(tmp_path / "model").controlnet_cond_embedding
+    network.conv_out = torch.nn.Identity()
+    image = torch.rand(1, 3, 64, 64)
+    hole = -torch.ones_like(image)
+    assert (network(image) - network(hole)).std() > 0.05 * (image - hole).std()
 
 
 @pytest.mark.parametrize("prompt", ["", "grass"])
