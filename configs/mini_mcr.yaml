@@ -7,7 +7,7 @@ data:
   targets: runs/demo/train/targets
   width: 64
 train:
-  steps: 1600
+  steps: 1400
   batch_size: 8
   learning_rate: 1.5e-3
   warmup_steps: 50
