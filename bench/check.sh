@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The bundle's checks. On an H100, each part takes under ten minutes.
+# The bundle's checks, in parts that are each meant to take under ten minutes on an H100.
 set -euo pipefail
 
 usage() {
