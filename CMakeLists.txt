@@ -1,18 +1,21 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(mcr VERSION 0.1.0 LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "MCR needs GCC 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}. `./run build` installs it.")
+endif()
 
 option(MCR_CUDA "Build the CUDA kernels; needs nvcc and a CUDA LibTorch" OFF)
 option(MCR_TESTS "Build the tests and mcr_probe" ${PROJECT_IS_TOP_LEVEL})
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 
-find_package(LibTorch 2.10 REQUIRED)
-find_package(OpenCV 4.13 REQUIRED COMPONENTS core imgproc imgcodecs)
+find_package(LibTorch 2.11 REQUIRED)
+find_package(OpenCV 5.0 REQUIRED COMPONENTS core geometry imgproc imgcodecs)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
@@ -26,9 +29,10 @@ if(MCR_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)  # newer cards compile the sm_90 PTX when it loads
   endif()
-  set(CMAKE_CUDA_STANDARD 20)
-  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  set(CMAKE_CUDA_STANDARD 20)  # the newest that nvcc 13.0 knows
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # CUDA::cudart is linked by name
   enable_language(CUDA)
+  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")  # they would put the older libstdc++ of nvcc's host compiler first
   find_package(CUDAToolkit REQUIRED)
   find_package(LibTorch REQUIRED COMPONENTS CUDA)
 endif()

@@ -36,7 +36,7 @@ void flatten(const YAML::Node& map, const std::string& prefix, const std::string
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j < row.size(); ++j) {
@@ -57,7 +57,7 @@ size_t key_distance(const std::string& typed, const std::string& valid) {
     if (i == 0 || name[i - 1] == '_') initials += name[i];
   }
   const std::string typed_name = last_part(typed);
-  if (typed_name == initials || (typed_name.size() > 3 && name.find(typed_name) != std::string::npos)) {
+  if (typed_name == initials || (typed_name.size() > 3 && name.contains(typed_name))) {
     return edit_distance(typed, valid.substr(0, valid.size() - name.size()) + typed_name) + 1;
   }
   return edit_distance(typed, valid) + 3 * edit_distance(typed_name, name);
@@ -70,7 +70,7 @@ std::string unseen_cause(const std::filesystem::path& file) {
   for (int number = 1; std::getline(input, line); ++number) {
     if (line.find('\t') < line.find_first_not_of(" \t"))
       return fmt::format("; line {} has a tab, where spaces are needed", number);
-    if (line.find("\u00A0") != std::string::npos) return fmt::format("; line {} has a no-break space", number);
+    if (line.contains("\u00A0")) return fmt::format("; line {} has a no-break space", number);
   }
   return "";
 }
@@ -159,7 +159,7 @@ std::string Config::text(const std::string& key, const std::string& fallback) {
 
 std::string Config::choice(const std::string& key, const std::vector<std::string>& choices) {
   std::string value = text(key, choices.front());
-  if (std::ranges::find(choices, value) == choices.end()) {
+  if (!std::ranges::contains(choices, value)) {
     reject(key, fmt::format("must be one of {}, not '{}'", fmt::join(choices, ", "), value));
   }
   return value;

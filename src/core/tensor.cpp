@@ -1,5 +1,7 @@
 #include "core/tensor.h"
 
+#include <ranges>
+
 namespace mcr {
 
 at::Generator generator(Random random, at::Device device) {
@@ -15,9 +17,9 @@ Tensor to_tensor(const std::vector<cv::Mat>& pictures) {
   CV_Assert(first.depth() == CV_8U || first.depth() == CV_32F);
   Tensor result = at::empty({std::ssize(pictures), first.rows, first.cols, first.channels()},
                             first.depth() == CV_8U ? at::kByte : at::kFloat);
-  for (int64_t i = 0; const cv::Mat& picture : pictures) {
+  for (const auto [i, picture] : std::views::enumerate(pictures)) {
     CV_Assert(picture.size() == first.size() && picture.type() == first.type());
-    picture.copyTo(cv::Mat(first.size(), first.type(), result[i++].data_ptr()));
+    picture.copyTo(cv::Mat(first.size(), first.type(), result[i].data_ptr()));
   }
   return result;
 }

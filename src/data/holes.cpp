@@ -1,6 +1,6 @@
 #include "data/holes.h"
 
-#include <opencv2/imgproc.hpp>
+#include <opencv2/geometry/2d.hpp>
 
 #include "masks/perturb.h"
 

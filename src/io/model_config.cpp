@@ -33,7 +33,7 @@ std::vector<int64_t> ModelConfig::sizes(const std::string& key, const std::vecto
 
 void ModelConfig::only(const std::string& key, const std::vector<nlohmann::json>& implemented) {
   seen_.insert(key);
-  if (!has(key) || std::ranges::find(implemented, values_[key]) != implemented.end()) return;
+  if (!has(key) || std::ranges::contains(implemented, values_[key])) return;
   std::vector<std::string> names;
   names.reserve(implemented.size());
   for (const nlohmann::json& value : implemented) names.push_back(value.dump());

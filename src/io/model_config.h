@@ -39,7 +39,7 @@ class ModelConfig {
   void only(const std::string& key, const std::vector<nlohmann::json>& implemented);
   /// Each key of the object may be absent, null, or have the value given.
   void only(const nlohmann::json& implemented);
-  void without_effect(const std::vector<std::string>& keys) { seen_.insert(keys.begin(), keys.end()); }
+  void without_effect(const std::vector<std::string>& keys) { seen_.insert_range(keys); }
   void finish() const;
 
   [[noreturn]] void reject(const std::string& key, const std::string& reason) const;

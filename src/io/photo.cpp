@@ -2,6 +2,7 @@
 
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
+#include <ranges>
 
 #include "core/error.h"
 #include "core/hash.h"
@@ -81,9 +82,9 @@ void Photo::decode() {
     stored = cv::imdecodeWithMetadata(encoded, types, metadata, cv::IMREAD_UNCHANGED);
     if (stored.empty()) fail("the picture is damaged or cut off");
     checked_size(stored.cols, stored.rows);
-    for (size_t i = 0; i < types.size(); ++i) {
-      if (types[i] == cv::IMAGE_METADATA_EXIF) exif_.assign(metadata[i].begin(), metadata[i].end());
-      if (types[i] == cv::IMAGE_METADATA_ICCP) profile_ = metadata[i];
+    for (const auto& [type, data] : std::views::zip(types, metadata)) {
+      if (type == cv::IMAGE_METADATA_EXIF) exif_.assign_range(data);
+      if (type == cv::IMAGE_METADATA_ICCP) profile_ = data;
     }
   }
   pixels_ = to_upright(stored, exif_orientation(exif_));
@@ -124,7 +125,7 @@ cv::Size photo_size(const fs::path& file) {
       const cv::Size size = checked_size(header.size.width, header.size.height);
       return swaps_sides(exif_orientation(header.exif)) ? cv::Size(size.height, size.width) : size;
     }
-    if (format_of(start) == ".png" && start.find("eXIf") == std::string::npos) return png_size(start);
+    if (format_of(start) == ".png" && !start.contains("eXIf")) return png_size(start);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the header may be longer; decoding tells what is wrong
   }
   return Photo(file).pixels().size();

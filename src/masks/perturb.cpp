@@ -1,5 +1,6 @@
 #include "masks/perturb.h"
 
+#include <opencv2/geometry/2d.hpp>
 #include <opencv2/imgproc.hpp>
 
 namespace mcr::masks {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <opencv2/imgproc.hpp>
+#include <ranges>
 
 #include "core/error.h"
 
@@ -69,10 +70,7 @@ void draw(const Boxes& boxes, Random& random, cv::Mat& mask) {
 }  // namespace
 
 std::vector<std::string> preset_names() {
-  std::vector<std::string> names;
-  names.reserve(kPresets.size());
-  for (const Preset& preset : kPresets) names.emplace_back(preset.name);
-  return names;
+  return kPresets | std::views::transform(&Preset::name) | std::ranges::to<std::vector<std::string>>();
 }
 
 cv::Mat random_mask(cv::Size size, const std::string& preset, Random random) {

@@ -1,5 +1,7 @@
 #include "nn/weights.h"
 
+#include <ranges>
+
 namespace mcr::nn {
 
 Weights::Weights(Source source, const Compute& compute, Role role)
@@ -36,7 +38,7 @@ Tensor Weights::joined(const std::vector<std::string>& names, const Shape& shape
   Tensor value = at::empty(whole, shared_->compute.options(), format);
   const auto parts = value.split(shape[0]);
   // Moved first and converted on the device, which is the faster at it.
-  for (size_t i = 0; i < parts.size(); ++i) parts[i].copy_(parameter.initial[i].to(value.device()));
+  for (const auto& [part, initial] : std::views::zip(parts, parameter.initial)) part.copy_(initial.to(value.device()));
   if (role_ == Role::Trained) {
     parameter.value = value.requires_grad_();
     shared_->parameters->trained.push_back(std::move(parameter));

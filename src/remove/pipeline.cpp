@@ -1,5 +1,6 @@
 #include "remove/pipeline.h"
 
+#include <opencv2/geometry/2d.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "core/error.h"

@@ -1,5 +1,6 @@
 #include "remove/smooth_fill.h"
 
+#include <opencv2/geometry/2d.hpp>
 #include <opencv2/imgproc.hpp>
 
 namespace mcr::removal {

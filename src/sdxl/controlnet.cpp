@@ -1,5 +1,7 @@
 #include "sdxl/controlnet.h"
 
+#include <ranges>
+
 namespace mcr::sdxl {
 
 ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& config, Text text)
@@ -34,7 +36,7 @@ Tensor ControlNet::embed_hint(const Tensor& hint) const {
 Features ControlNet::operator()(const Tensor& latent, const Conditioning& conditioning,
                                 const Tensor& embedded_hint) const {
   Features features = encoder_(latent, conditioning, embedded_hint);
-  for (size_t i = 0; i < features.skips.size(); ++i) features.skips[i] = controlnet_down_blocks_[i](features.skips[i]);
+  for (auto [skip, block] : std::views::zip(features.skips, controlnet_down_blocks_)) skip = block(skip);
   features.middle = controlnet_mid_block_(features.middle);
   return features;
 }
@@ -45,7 +47,7 @@ Features steer(const Features& unet, const Features& control, double scale) {
     return at::add(repeat_to(own, batch), residual, scale);
   };
   Features result{.middle = add(unet.middle, control.middle), .time = repeat_to(unet.time, batch)};
-  for (size_t i = 0; i < unet.skips.size(); ++i) result.skips.push_back(add(unet.skips[i], control.skips[i]));
+  result.skips.assign_range(std::views::zip_transform(add, unet.skips, control.skips));
   return result;
 }
 

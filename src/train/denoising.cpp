@@ -15,7 +15,7 @@ Denoising::Denoising(const std::vector<data::Sample>& samples, const Latents& la
         normal(sample.random.fork("noise"), latents.config().latent_shape(sample.target.rows, sample.target.cols)));
     timesteps.push_back(static_cast<float>(sample.random.fork("timestep").below(schedule.size())));
     sigmas.push_back(static_cast<float>(schedule.sigma(timesteps.back())));
-    time_ids.insert(time_ids.end(), sample.time_ids.begin(), sample.time_ids.end());
+    time_ids.append_range(sample.time_ids);
   }
   noise_ = compute.stage(at::cat(noise));
   timestep_ = compute.stage(at::tensor(timesteps));

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <future>
+#include <ranges>
 
 #include "core/error.h"
 #include "core/log.h"
@@ -48,10 +49,10 @@ Metrics run_step(const std::function<Batch()>& next_batch, int64_t count, Optimi
   means["grad_norm"] = optimizer.gradient_norm();
 
   // The step's only wait for the device. The update then runs while the next step is being queued.
-  const auto tensors = std::views::values(means);
-  const Tensor values = at::stack(std::vector<Tensor>(tensors.begin(), tensors.end())).cpu();
+  const Tensor values = at::stack(means | std::views::values | std::ranges::to<std::vector>()).cpu();
   Metrics metrics;
-  for (int64_t i = 0; const std::string& name : std::views::keys(means)) metrics[name] = values[i++].item<double>();
+  for (const auto [i, name] : means | std::views::keys | std::views::enumerate)
+    metrics[name] = values[i].item<double>();
   optimizer.update(learning_rate, metrics["grad_norm"]);
   return metrics;
 }

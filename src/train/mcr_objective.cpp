@@ -87,7 +87,7 @@ class McrObjective : public Objective {
     std::vector<cv::Mat> masks;
     for (const data::Sample& sample : samples) {
       images.push_back(sample.image);
-      std::ranges::move(settings_.masks_of(sample), std::back_inserter(masks));
+      masks.append_range(settings_.masks_of(sample));
     }
     return [this, denoising = Denoising(samples, latents_, schedule_, compute_),
             image = compute_.stage(to_tensor(images)).unsqueeze(1),

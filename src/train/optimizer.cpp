@@ -1,5 +1,7 @@
 #include "train/optimizer.h"
 
+#include <ranges>
+
 namespace mcr::train {
 namespace {
 
@@ -28,12 +30,12 @@ Optimizer::Optimizer(const nn::Parameters& parameters, const AdamWSettings& sett
   const Tensors masters = named(master_, "");
   for (const nn::Parameter& parameter : parameters.trained) {
     // From the source, since the layer's copy may be rounded.
-    for (size_t i = 0; i < parameter.names.size(); ++i)
-      masters.at(parameter.names[i]).copy_(parameter.initial[i].to(master_.device()));
+    for (const auto& [name, initial] : std::views::zip(parameter.names, parameter.initial))
+      masters.at(name).copy_(initial.to(master_.device()));
   }
   working_ = master_.to(options.dtype());
-  const std::vector<Tensor> working = views(working_);
-  for (size_t i = 0; i < working.size(); ++i) parameters.trained[i].value.set_data(working[i]);
+  for (const auto& [parameter, view] : std::views::zip(parameters.trained, views(working_)))
+    parameter.value.set_data(view);
 
   gradient_ = zeros({total});
   exp_avg_ = zeros({total});
@@ -54,11 +56,9 @@ std::vector<Tensor> Optimizer::views(const Tensor& flat) const {
 
 Tensors Optimizer::named(const Tensor& flat, const std::string& prefix) const {
   Tensors result;
-  const std::vector<Tensor> joined = views(flat);
-  for (size_t i = 0; i < joined.size(); ++i) {
-    const std::vector<std::string>& names = parameters_.trained[i].names;
-    const std::vector<Tensor> parts = joined[i].chunk(std::ssize(names));
-    for (size_t part = 0; part < names.size(); ++part) result[prefix + names[part]] = parts[part];
+  for (const auto& [parameter, joined] : std::views::zip(parameters_.trained, views(flat))) {
+    for (const auto& [name, part] : std::views::zip(parameter.names, joined.chunk(std::ssize(parameter.names))))
+      result[prefix + name] = part;
   }
   return result;
 }
@@ -67,13 +67,13 @@ void Optimizer::backward(const Tensor& loss) {
   loss.backward();
   std::vector<Tensor> sums;
   std::vector<Tensor> gradients;
-  for (size_t i = 0; i < gradient_views_.size(); ++i) {
-    Tensor gradient = std::exchange(parameters_.trained[i].value.mutable_grad(), Tensor());
+  for (const auto& [parameter, sum] : std::views::zip(parameters_.trained, gradient_views_)) {
+    Tensor gradient = std::exchange(parameter.value.mutable_grad(), Tensor());
     if (gradient.defined()) {
-      sums.push_back(gradient_views_[i]);
+      sums.push_back(sum);
       gradients.push_back(std::move(gradient));
     } else if (sum_is_empty_) {
-      gradient_views_[i].zero_();
+      sum.zero_();
     }
   }
   if (std::exchange(sum_is_empty_, false)) {
