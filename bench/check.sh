@@ -19,7 +19,6 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 device=${DEVICE:-cuda} shape=${SHAPE:-full} size=${SIZE:-1024}
 work=(--device "$device" --shape "$shape" --size "$size" --runs 9)
 ln -sfn "$(python3 -c 'import importlib.util; print(importlib.util.find_spec("torch").origin)' | xargs dirname)/.." site-packages
-[[ -d python ]] || python3 -m zipfile --extract diffusers-*.whl python
 export PYTHONPATH=$PWD/python PYTHONUNBUFFERED=1 HF_HUB_OFFLINE=1 TIMEFORMAT='%R s'
 
 programs() {

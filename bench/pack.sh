@@ -8,7 +8,7 @@ mkdir -p "$bundle"/{lib,share/mcr}
 cp -r build-cuda/bin LICENSE bench/check.sh "$bundle"
 cp -r configs "$bundle/share/mcr"
 cp --parents reference/*.py "$bundle"
-pip download --quiet --no-deps --dest "$bundle" "$(grep ^diffusers envs/test-wheels.txt)"
+pip install --quiet --root-user-action=ignore --no-deps --no-compile --target "$bundle/python" "$(grep ^diffusers envs/test-wheels.txt)"
 
 # The environment's libraries, less those that the wheel brings.
 ldd "$bundle"/bin/* | awk '$2 == "=>" { print $3 }' | sort -u | grep -F "$MCR_ENV/" |
