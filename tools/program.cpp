@@ -14,6 +14,7 @@ int run_program(CLI::App& app, int argc, char** argv, const std::function<bool()
   // By default glibc returns each large tensor to the system, and the next one pays for its pages again.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  setenv("THP_MEM_ALLOC_ENABLE", "1", 0);  // LibTorch then asks for huge pages, which makes new pages cheaper
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   logger().sinks().push_back(std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
   logger().set_pattern("%^%l%$: %v");

@@ -1,5 +1,6 @@
 #include "ops/products.h"
 
+#include <ATen/Version.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -30,6 +31,11 @@ Tensor onednn_linear(const Tensor& x, const Tensor& weight, const std::optional<
   return call_onednn("mkldnn::_linear_pointwise", x, weight, bias, "none", no_scalars(), "");
 }
 
+/// oneDNN copies transposed operands first, which only its lead with AVX-512 makes up for.
+Tensor backward_product(const Tensor& a, const Tensor& b) {
+  return at::get_cpu_capability() == "AVX512" ? onednn_linear(a, b.t(), std::nullopt) : a.matmul(b);
+}
+
 struct OnednnLinear : torch::autograd::Function<OnednnLinear> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight,
                         const std::optional<Tensor>& bias) {
@@ -42,8 +48,8 @@ struct OnednnLinear : torch::autograd::Function<OnednnLinear> {
     const variable_list saved = context->get_saved_variables();
     const Tensor rows = outputs[0].flatten(0, -2);
     variable_list gradients(3);
-    if (context->needs_input_grad(0)) gradients[0] = onednn_linear(outputs[0], saved[1].t(), std::nullopt);
-    if (saved[0].defined()) gradients[1] = onednn_linear(rows.t(), saved[0].flatten(0, -2).t(), std::nullopt);
+    if (context->needs_input_grad(0)) gradients[0] = backward_product(outputs[0], saved[1]);
+    if (saved[0].defined()) gradients[1] = backward_product(rows.t(), saved[0].flatten(0, -2));
     if (context->saved_data["bias"].toBool()) gradients[2] = rows.sum(0);
     return gradients;
   }
