@@ -12,7 +12,7 @@ pip install --quiet --root-user-action=ignore --no-deps --no-compile --target "$
 
 # The environment's libraries, less those that the wheel brings.
 ldd "$bundle"/bin/* | awk '$2 == "=>" { print $3 }' | sort -u | grep -F "$MCR_ENV/" |
-  grep -Ev 'site-packages|libgomp|libcudart' | xargs cp --dereference --update --target-directory "$bundle/lib"
+  grep -Ev 'site-packages|libgomp' | xargs cp --dereference --update --target-directory "$bundle/lib"
 x86_64-conda-linux-gnu-strip --strip-unneeded "$bundle"/{bin,lib}/*
 # check.sh links site-packages to the machine's own.
 patchelf --set-rpath '$ORIGIN/../lib:$ORIGIN/../site-packages/torch/lib:$ORIGIN/../site-packages/nvidia/cu13/lib' "$bundle"/{bin,lib}/*
