@@ -5,6 +5,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 option(MCR_CUDA "Build the CUDA kernels; needs nvcc and a CUDA LibTorch" OFF)
+option(MCR_TAR "Read data sets in tar shards; needs libarchive" ON)
 option(MCR_TESTS "Build the tests and mcr_probe" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 23)
@@ -19,6 +20,8 @@ find_package(OpenCV 5.0 REQUIRED COMPONENTS core geometry imgproc imgcodecs)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(Crc32c REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(Threads REQUIRED)

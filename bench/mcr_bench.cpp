@@ -1,12 +1,14 @@
 // Times the work that reference/peer.py times in diffusers, and prints one line of JSON.
+#include "loading.h"
+#include "nn/recompute.h"
 #include "ops/self_check.h"
 #include "profile.h"
 #include "program.h"
 #include "remove/pipeline.h"
 #include "remove/sdxl_engine.h"
 #include "shapes.h"
-#include "train/loop.h"
 #include "train/mcr_loss.h"
+#include "train/step.h"
 
 namespace {
 
@@ -24,10 +26,14 @@ struct Options {
   int runs = 3;
   bool prompted = false;
   bool cached = false;
+  bool recompute = false;
   bool profile = false;
+  std::string config;
+  std::vector<std::string> overrides;
+  int photos = 400;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Options, job, shape, device, precision, branches, size, batch, steps,
-                                                  runs, prompted, cached)
+                                                  runs, prompted, cached, recompute)
 
 /// The masks of the peer's three branches.
 cv::Mat mask_of(int branch, int size) {
@@ -68,8 +74,10 @@ nlohmann::json time_training(const bench::Models& models, const Options& options
   train::McrLoss loss(models.base.unet, models.controlnet, compute,
                       options.prompted ? sdxl::Text::Prompted : sdxl::Text::Zero,
                       {.branches = train::branches_named(options.branches)});
-  train::Optimizer optimizer(loss.parameters(), {});
-  train::Latents latents(models.base.vae, compute, {}, 0);
+  ranks::Group alone;
+  train::Optimizer optimizer(loss.parameters(), {}, alone);
+  train::Latents latents(models.base.vae, compute, {});
+  const nn::Recomputation recomputation(options.recompute);
   io::ModelConfig scheduler = models.base.scheduler;
 
   const cv::Mat photo = random_photo(options.size);
@@ -90,7 +98,7 @@ nlohmann::json time_training(const bench::Models& models, const Options& options
     return loss(question, hints, backward).terms;
   };
   const auto step = [&] {
-    if (!std::isfinite(train::run_step([&] { return train::Batch(batch); }, 1, optimizer, 5e-5).at("grad_norm")))
+    if (train::run_step([&] { return train::Batch(batch); }, {.learning_rate = 5e-5}, optimizer, alone).skipped)
       fail("the gradient is not finite");
   };
   return measure(step, options, compute);
@@ -98,7 +106,8 @@ nlohmann::json time_training(const bench::Models& models, const Options& options
 
 nlohmann::json time_removal(const bench::Models& models, const Options& options, const Compute& compute) {
   const sdxl::InpaintSettings settings{.steps = options.steps, .prompt = models.text(options.prompted, 1, compute)};
-  const removal::Engine engine = removal::sdxl_engine(models.base, models.controlnet, compute, settings, options.size);
+  const removal::Engine engine = removal::sdxl_engine(
+      std::make_shared<sdxl::Inpainter>(models.base, models.controlnet, compute, settings), options.size);
   const cv::Mat photo = random_photo(options.size);
   const cv::Mat mask = mask_of(0, options.size);
   return measure([&] { removal::remove_object(photo, mask, engine, {}); }, options, compute);
@@ -107,10 +116,10 @@ nlohmann::json time_removal(const bench::Models& models, const Options& options,
 }  // namespace
 
 int main(int argc, char** argv) {
-  CLI::App app("Time a training step or a removal, on random weights.");
+  CLI::App app("Time a training step or a removal on random weights, or the loading of a data set.");
   app.option_defaults()->always_capture_default();
   Options options;
-  app.add_option("job", options.job)->required()->check(CLI::IsMember({"train", "infer"}));
+  app.add_option("job", options.job)->required()->check(CLI::IsMember({"train", "infer", "data"}));
   app.add_option("--shape", options.shape)->check(CLI::IsMember({"tiny", "slim", "full"}));
   app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
   app.add_option("--precision", options.precision, "auto, fp32 or bf16");
@@ -121,13 +130,22 @@ int main(int argc, char** argv) {
   app.add_option("--runs", options.runs, "Timed runs, whose median is given")->check(tools::within(1, 100000));
   app.add_flag("--prompted", options.prompted, "With text, and without guidance");
   app.add_flag("--cached", options.cached, "Train as when the latents are cached");
+  app.add_flag("--recompute", options.recompute, "As train.recompute");
+  app.add_option("--config", options.config, "For data: a config of mcr_train");
+  app.add_option("--set", options.overrides, "For data: override one key");
+  app.add_option("--photos", options.photos, "For data: how many to load")->check(tools::within(1, 1e9));
   app.add_flag("--profile", options.profile, "Also print where the time goes");
   return tools::run_program(app, argc, argv, [&] {
+    if (options.job == "data") {
+      if (options.config.empty()) refuse("data needs --config");
+      fmt::println("{}", bench::time_loading(Config(options.config, options.overrides), options.photos).dump());
+      return 0;
+    }
     if (options.size % 8 != 0) refuse("--size must be a multiple of 8");
     const Compute compute = ops::start(options.device, options.precision);
     const at::DeviceGuard on_device(compute.device);
     const bench::Models models = bench::Models::make(options.shape);
     fmt::println("{}", (options.job == "train" ? time_training : time_removal)(models, options, compute).dump());
-    return true;
+    return 0;
   });
 }

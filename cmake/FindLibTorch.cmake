@@ -1,5 +1,6 @@
 # Finds LibTorch under LibTorch_ROOT or CMAKE_PREFIX_PATH: a conda package, the archive, or a wheel's torch/ folder.
-# Defines LibTorch::cpu, and LibTorch::cuda for the component CUDA.
+# Defines LibTorch::cpu, and LibTorch::cuda for the component CUDA. With a wheel, LibTorch_NCCL_INCLUDE_DIRS
+# has the headers that ProcessGroupNCCL.hpp includes.
 #
 # LibTorch's own package file is not used: with a CUDA LibTorch it demands the whole CUDA toolkit and links a second
 # copy of the libraries that a wheel already brings.
@@ -37,6 +38,7 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::cpu)
     target_link_libraries(LibTorch::cuda INTERFACE LibTorch::cpu "${LibTorch_CUDA_LIBRARY}" "${LibTorch_C10_CUDA_LIBRARY}")
     # cuDNN's attention needs NVRTC, which opens this library by its bare name. In a wheel, only Python would load it.
     file(REAL_PATH "${LibTorch_INCLUDE_DIR}/../../nvidia" wheels)
+    file(GLOB LibTorch_NCCL_INCLUDE_DIRS "${wheels}/nccl/include" "${wheels}/cu[0-9]*/include")
     file(GLOB builtins "${wheels}/*/lib/libnvrtc-builtins.so.*")
     foreach(library IN LISTS builtins)
       cmake_path(GET library PARENT_PATH folder)

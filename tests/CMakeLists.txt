@@ -1,4 +1,5 @@
 add_program(mcr_probe mcr_probe.cpp)
+add_program(mcr_records mcr_records.cpp)
 
 find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)

@@ -1,6 +1,7 @@
 // Passes tensors through the code that training and removal run, for comparison with diffusers.
 // reference/parity.py defines the tensors. In the files they are in PyTorch's order of dimensions.
 #include "io/safetensors.h"
+#include "nn/recompute.h"
 #include "ops/self_check.h"
 #include "program.h"
 #include "sdxl/inpainter.h"
@@ -31,7 +32,9 @@ struct Probe {
     const bool prompted = inputs.at("text").any().item<bool>();
     train::McrLoss loss(base->unet, nn::open_component(model), compute,
                         prompted ? sdxl::Text::Prompted : sdxl::Text::Zero, loss_settings);
-    train::Optimizer optimizer(loss.parameters(), {});
+    ranks::Group alone;
+    train::Optimizer optimizer(loss.parameters(), {}, alone);
+    const nn::Recomputation recomputation(recompute);
     const train::Question question{
         compute.cast(picture("noisy_latent")),
         picture("noise"),
@@ -45,7 +48,7 @@ struct Probe {
       hints.push_back(picture("hint_" + name));
     }
     auto [outputs, predictions] =
-        loss(question, compute.cast(at::stack(hints, 1)), [&](const Tensor& value) { optimizer.backward(value); });
+        loss(question, compute.cast(at::stack(hints, 1)), std::bind_front(&train::Optimizer::backward, &optimizer));
     for (size_t i = 0; i < names.size(); ++i) outputs["eps_" + names[i]] = to_nchw(predictions[i]);
     for (const auto& [name, gradient] : optimizer.gradients()) outputs["grad." + name] = gradient;
     return outputs;
@@ -65,6 +68,7 @@ struct Probe {
   std::string prompt;
   std::string negative_prompt;
   std::string sampler;
+  bool recompute = false;
   int steps = 20;
   double guidance = 1;
   double control_scale = 1;
@@ -84,6 +88,7 @@ int main(int argc, char** argv) {
   for (const std::string name : {"in", "device", "precision"}) app.add_option("--" + name, text[name]);
   app.add_option("--branches", text["branches"])->check(CLI::IsMember(train::branches_names()));
   app.add_flag("--detach-original", probe.loss_settings.detach_original);
+  app.add_flag("--recompute", probe.recompute);
   app.add_option("--model", probe.model);
   app.add_option("--prompt", probe.prompt);
   app.add_option("--negative-prompt", probe.negative_prompt);
@@ -99,6 +104,6 @@ int main(int argc, char** argv) {
     Tensors outputs = (probe.*jobs.at(text["job"]))();
     for (Tensor& output : std::views::values(outputs)) output = output.to(at::kFloat);
     io::write_safetensors(text["out"], outputs, {}, io::Durability::Cache);
-    return true;
+    return 0;
   });
 }

@@ -1,10 +1,15 @@
 """Running the built programs as a user does."""
 
+import contextlib
 import json
+import os
+import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 from safetensors.torch import load_file
 
@@ -17,19 +22,52 @@ WEIGHTS = "diffusion_pytorch_model.safetensors"
 def run(program, *arguments, status=0, **options):
     """Gives what the program printed, after checking its exit status."""
     command = [BIN / program, *map(str, arguments)]
-    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 600} | options
+    result = subprocess.run(command, **options)
     assert result.returncode == status, result.stdout
     return result.stdout
 
 
 def training_arguments(scenes, output, *settings):
     defaults = [f"base={MINI_BASE}", f"data.images={scenes / 'images'}", "data.width=64", "train.steps=4"]
-    defaults += ["train.learning_rate=1e-3", f"output={output}"]
+    defaults += ["train.learning_rate=1e-3", "train.device=cpu", f"output={output}"]
     return ["--config", "sdxl_mcr.yaml", "--set", *defaults, *settings]
 
 
-def train(scenes, output, *settings, status=0):
-    return run("mcr_train", *training_arguments(scenes, output, *settings), status=status)
+def train(scenes, output, *settings, status=0, **options):
+    return run("mcr_train", *training_arguments(scenes, output, *settings), status=status, **options)
+
+
+@contextlib.contextmanager
+def started(scenes, output, *settings, environment=None):
+    """A run in the background, which is killed at the end if it still goes on."""
+    command = [BIN / "mcr_train", *training_arguments(scenes, output, *settings)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, env=os.environ | (environment or {}), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def steps_done(output):
+    file = output / "metrics.jsonl"
+    return file.read_text().count("\n") if file.exists() else 0
+
+
+def in_namespaces(script, *arguments):
+    """Runs a shell script with a network and mounts of its own, and gives what it printed."""
+    unshare = ["unshare", "--map-root-user", "--net", "--mount", "bash", "-ec"]
+    if subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("this system allows no user namespaces")
+    return run(shutil.which("unshare"), *unshare[1:], script, "script", *arguments)
 
 
 def infer(model, image, mask, output, *options, status=0):
@@ -38,8 +76,8 @@ def infer(model, image, mask, output, *options, status=0):
     return run("mcr_infer", *paths, *steps, *options, status=status)
 
 
-def metrics(output):
-    return [json.loads(line) for line in (output / "metrics.jsonl").read_text().splitlines()]
+def metrics(output, name="metrics.jsonl"):
+    return [json.loads(line) for line in (output / name).read_text().splitlines()]
 
 
 def weights(output):

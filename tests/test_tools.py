@@ -36,8 +36,15 @@ def test_the_benchmark_reports(job):
     assert result["seconds"] > 0
 
 
+def test_the_data_benchmark_reports(scenes, tmp_path):
+    settings = [f"data.images={scenes}", "data.width=64", f"output={tmp_path}"]
+    result = json.loads(run("mcr_bench", "data", f"--config={ROOT}/configs/sdxl_mcr.yaml", "--set", *settings))
+    assert (result["layout"], result["photos"]) == ("folders", 6)
+    assert result["photos_per_core_second"] > 0
+
+
 def test_the_docs_list_every_config_key(trained):
-    docs = (ROOT / "docs/training.md").read_text()
+    docs = (ROOT / "docs/config.md").read_text()
     section = ""
     for line in (trained / "resolved_config.yaml").read_text().splitlines():
         key, _, value = line.partition(":")

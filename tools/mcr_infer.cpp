@@ -63,6 +63,6 @@ int main(int argc, char** argv) {
   app.add_option("--precision", model.precision, "auto, fp32 or bf16")->capture_default_str();
   return tools::run_program(app, argc, argv, [&] {
     const std::vector<removal::Job> jobs = removal::plan_jobs(photos, masks, output);
-    return run_jobs(jobs, Remover(model), options);
+    return run_jobs(jobs, Remover(model), options) ? 0 : 1;
   });
 }

@@ -1,7 +1,7 @@
-#include <opencv2/imgproc.hpp>
-
 #include "core/error.h"
 #include "data/scenes.h"
+#include "eval/scores.h"
+#include "eval/sheet.h"
 #include "io/folders.h"
 #include "io/photo.h"
 #include "train/mini_objectives.h"
@@ -24,33 +24,23 @@ void write_scenes(const fs::path& folder, int count, uint64_t seed) {
 
 /// Writes rows of input, mask, result and truth for the first scenes, and prints the mean PSNR in the holes of all.
 void write_sheet(const fs::path& scenes, const fs::path& results, const fs::path& sheet) {
-  constexpr size_t kShown = 10;
-  const std::vector<fs::path> names = io::list_pictures(results);
+  constexpr int kShown = 10;
+  const StringTable names = io::list_pictures(results);
   if (names.empty()) refuse("{}: holds no results", results.string());
-  const std::vector<std::pair<std::string, fs::path>> rows{
-      {"input", scenes / "images"}, {"mask", scenes / "masks"}, {"result", results}, {"truth", scenes / "targets"}};
-  const int side = 2 * data::kSceneSize;
-  const int pitch = side + 4;
-  cv::Mat page(4 * pitch, pitch * static_cast<int>(std::min(kShown, names.size())) + side / 2, CV_8UC3,
-               cv::Scalar::all(255));
+  const auto count = static_cast<int>(names.size());
+  eval::Sheet page({"input", "mask", "result", "truth"}, std::min(kShown, count), 2 * data::kSceneSize);
   double psnr = 0;
-  for (int column = 0; column < std::ssize(names); ++column) {
+  for (int column = 0; column < count; ++column) {
     std::vector<cv::Mat> pictures;
-    for (int row = 0; const auto& [label, folder] : rows) {
-      const cv::Mat& picture = pictures.emplace_back(io::to_rgb8(io::Photo(folder / names[column]).pixels()));
-      const cv::Point corner(side / 2 + column * pitch, row++ * pitch + 2);
-      if (column == 0)
-        cv::putText(page, label, {4, corner.y + side / 2}, cv::FONT_HERSHEY_SIMPLEX, 0.55, {}, 1, cv::LINE_AA);
-      if (corner.x < page.cols)
-        cv::resize(picture, page(cv::Rect(corner, cv::Size(side, side))), {side, side}, 0, 0, cv::INTER_NEAREST);
+    for (int row = 0; const fs::path& folder : {scenes / "images", scenes / "masks", results, scenes / "targets"}) {
+      pictures.push_back(io::read_rgb8(folder / names[column]));
+      if (column < kShown) page.put(row++, column, pictures.back());
     }
-    const cv::Mat hole = pictures[1].reshape(1);
-    const double error =
-        cv::norm(pictures[2].reshape(1), pictures[3].reshape(1), cv::NORM_L2SQR, hole) / cv::countNonZero(hole);
-    psnr += 10 * std::log10(255 * 255 / error) / static_cast<double>(names.size());
+    cv::Mat hole;
+    cv::extractChannel(pictures[1], hole, 0);
+    psnr += eval::psnr(pictures[2], pictures[3], hole) / count;
   }
-  cv::cvtColor(page, page, cv::COLOR_RGB2BGR);
-  io::write_png(sheet, page);
+  io::write_png(sheet, page.page);
   fmt::println("PSNR in the holes of {} scenes: {:.1f} dB", names.size(), psnr);
 }
 
@@ -67,7 +57,7 @@ int main(int argc, char** argv) {
   scenes->add_option("--count", count)->capture_default_str();
   scenes->add_option("--seed", seed)->capture_default_str();
 
-  tools::TrainingProgram training;
+  tools::TrainingProgram training(argv);
   CLI::App* vae = app.add_subcommand("vae", "Train the mini base's VAE");
   CLI::App* unet = app.add_subcommand("unet", "Train the mini base's U-Net");
   for (CLI::App* command : {vae, unet}) training.add_options(*command);
@@ -80,9 +70,9 @@ int main(int argc, char** argv) {
   sheet->add_option("sheet", file, "The PNG file to write")->required();
 
   return tools::run_program(app, argc, argv, [&] {
-    if (*vae || *unet) return training.run(*vae ? train::train_vae : train::train_unet);
+    if (*vae || *unet) return training.run(*vae ? train::vae_recipe : train::unet_recipe);
     if (*scenes) write_scenes(folder, count, seed);
     if (*sheet) write_sheet(folder, results, file);
-    return true;
+    return 0;
   });
 }

@@ -3,7 +3,7 @@
 
 int main(int argc, char** argv) {
   CLI::App app("Train an SDXL ControlNet with Mask Consistency Regularization.");
-  mcr::tools::TrainingProgram program;
+  mcr::tools::TrainingProgram program(argv);
   program.add_options(app);
-  return mcr::tools::run_program(app, argc, argv, [&] { return program.run(mcr::train::train_mcr); });
+  return mcr::tools::run_program(app, argc, argv, [&] { return program.run(mcr::train::mcr_recipe); });
 }

@@ -10,7 +10,7 @@
 
 namespace mcr::tools {
 
-int run_program(CLI::App& app, int argc, char** argv, const std::function<bool()>& body) {
+int run_program(CLI::App& app, int argc, char** argv, const std::function<int()>& body) {
   // By default glibc returns each large tensor to the system, and the next one pays for its pages again.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
@@ -21,17 +21,16 @@ int run_program(CLI::App& app, int argc, char** argv, const std::function<bool()
   try {
     app.set_version_flag("--version", MCR_VERSION);
     app.parse(argc, argv);
-    return body() ? 0 : 1;
+    return body();
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
-  } catch (const UsageError& error) {
-    logger().error("{}", error.what());
-    return 2;
   } catch (const std::exception& error) {
     logger().error("{}", describe(error));
-    return 1;
+    return exit_status(error);
   }
 }
+
+int exit_status(const std::exception& error) { return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1; }
 
 CLI::Validator within(double low, double high) {
   const auto check = [=](const std::string& text) {

@@ -1,21 +1,25 @@
 #pragma once
 
 #include "program.h"
-#include "train/loop.h"
+#include "train/recipe.h"
 
 namespace mcr::tools {
 
-/// The command line, progress bar and signal handling that every trainer has.
+/// What every trainer does around the loop: its command line, and starting or joining a job's ranks.
 class TrainingProgram {
  public:
+  explicit TrainingProgram(char** argv) : argv_(argv) {}
   void add_options(CLI::App& command);
 
-  /// Ctrl-C or SIGTERM saves the run after the current step; a second one ends it at once.
-  bool run(const std::function<bool(Config&, const train::Observer&)>& train) const;
+  /// Gives the exit status.
+  int run(train::ReadRecipe read) const;
 
  private:
+  char** argv_;
   std::string config_;
   std::vector<std::string> overrides_;
+  std::optional<int> nproc_;
+  bool check_ = false;
 };
 
 }  // namespace mcr::tools

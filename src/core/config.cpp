@@ -153,6 +153,10 @@ bool Config::flag(const std::string& key, bool fallback) {
   return value;
 }
 
+std::optional<bool> Config::flag_or_auto(const std::string& key) {
+  return text(key, "auto") == "auto" ? std::nullopt : std::optional(flag(key, false));
+}
+
 std::string Config::text(const std::string& key, const std::string& fallback) {
   return resolved_[key] = find(key).value_or(fallback);
 }

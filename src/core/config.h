@@ -26,6 +26,8 @@ class Config {
   int64_t integer(const std::string& key, int64_t fallback, Range<int64_t> range = {});
   double number(const std::string& key, double fallback, Range<double> range = {});
   bool flag(const std::string& key, bool fallback);
+  /// True, false, or none for "auto", which is the default.
+  std::optional<bool> flag_or_auto(const std::string& key);
   std::string text(const std::string& key, const std::string& fallback = "");
   /// One of `choices`; the first is the default.
   std::string choice(const std::string& key, const std::vector<std::string>& choices);

@@ -19,6 +19,9 @@ template <class... Args>
   throw UsageError(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Whether the device or the host had no memory left.
+bool is_out_of_memory(const std::exception& error);
+
 /// The exception's message, without the stack trace that LibTorch adds to its own.
 std::string describe(const std::exception& error);
 

@@ -25,6 +25,9 @@ at::Generator generator(Random random, at::Device device = at::kCPU);
 /// Standard normal float32 values, drawn on the CPU so that they are the same for every device.
 Tensor normal(Random random, at::IntArrayRef shape);
 
+/// The memory of a contiguous tensor on the host.
+inline std::string_view bytes_of(const Tensor& x) { return bytes_at(x.const_data_ptr(), x.nbytes()); }
+
 /// A copy of 8-bit or float32 pictures of one size, as [batch, height, width, channels].
 Tensor to_tensor(const std::vector<cv::Mat>& pictures);
 

@@ -18,34 +18,4 @@ Framing::Framing(cv::Size photo, cv::Size bucket) {
   crop = {cv::Point((scaled.width - bucket.width) / 2, (scaled.height - bucket.height) / 2), bucket};
 }
 
-BatchOrder::BatchOrder(const std::vector<cv::Size>& buckets, int64_t batch_size, Random random)
-    : batch_size_(batch_size), random_(random) {
-  for (size_t i = 0; i < buckets.size(); ++i) members_[{buckets[i].width, buckets[i].height}].push_back(i);
-  batches_per_epoch_ = std::ssize(recent_[0] = deal(0));
-}
-
-BatchOrder::Epoch BatchOrder::deal(int64_t epoch) const {
-  Random random = random_.fork(epoch);
-  Epoch batches;
-  for (auto [bucket, samples] : members_) {
-    random.shuffle(samples);
-    for (size_t first = 0; first < samples.size(); first += batch_size_) {
-      std::vector<size_t>& batch = batches.emplace_back();
-      for (size_t i = first; i < first + batch_size_; ++i) batch.push_back(samples[i % samples.size()]);
-    }
-  }
-  random.shuffle(batches);
-  return batches;
-}
-
-std::vector<size_t> BatchOrder::batch(int64_t step) const {
-  const int64_t epoch = step / batches_per_epoch_;
-  const std::scoped_lock lock(mutex_);
-  if (!recent_.contains(epoch)) {
-    std::erase_if(recent_, [&](const auto& item) { return std::abs(item.first - epoch) > 1; });
-    recent_[epoch] = deal(epoch);
-  }
-  return recent_[epoch][step % batches_per_epoch_];
-}
-
 }  // namespace mcr::data

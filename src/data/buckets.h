@@ -1,11 +1,6 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <opencv2/core.hpp>
-#include <vector>
-
-#include "core/random.h"
 
 namespace mcr::data {
 
@@ -19,29 +14,6 @@ struct Framing {
 
   cv::Size scaled;
   cv::Rect crop;
-};
-
-/// Deals samples into batches that each come from one bucket. In an epoch every sample appears, and a bucket's short
-/// last batch is filled from its own samples. A step's batch depends on the seed and the step alone.
-class BatchOrder {
- public:
-  /// `buckets` has each sample's bucket.
-  BatchOrder(const std::vector<cv::Size>& buckets, int64_t batch_size, Random random);
-
-  /// The indices of the samples. Steps count from 0.
-  std::vector<size_t> batch(int64_t step) const;
-  size_t bucket_count() const { return members_.size(); }
-
- private:
-  using Epoch = std::vector<std::vector<size_t>>;
-  Epoch deal(int64_t epoch) const;
-
-  std::map<std::pair<int, int>, std::vector<size_t>> members_;
-  size_t batch_size_;
-  int64_t batches_per_epoch_;
-  Random random_;
-  mutable std::mutex mutex_;
-  mutable std::map<int64_t, Epoch> recent_;
 };
 
 }  // namespace mcr::data

@@ -1,144 +1,105 @@
 #include "data/dataset.h"
 
-#include <opencv2/imgproc.hpp>
-
 #include "core/error.h"
 #include "core/log.h"
-#include "data/holes.h"
-#include "io/folders.h"
-#include "io/mask_file.h"
-#include "io/photo.h"
-#include "masks/perturb.h"
+#include "core/parallel.h"
 
 namespace mcr::data {
 namespace {
 
-cv::Mat frame(const cv::Mat& pixels, const Framing& framing) {
-  cv::Mat rgb = io::to_rgb8(pixels);
-  cv::resize(rgb, rgb, framing.scaled, 0, 0, framing.scaled.width < rgb.cols ? cv::INTER_AREA : cv::INTER_CUBIC);
-  return rgb(framing.crop).clone();
-}
+constexpr size_t kTriedAtATime = 32;
+constexpr size_t kMostTried = 512;
+constexpr int kMostSubstitutes = 200;
 
 }  // namespace
 
-DataSettings::DataSettings(Config& config)
-    : images(config.required_path("data.images")),
-      masks(config.path("data.masks")),
-      targets(config.path("data.targets")),
-      width(static_cast<int>(config.integer("data.width", 1024, {8, 4096}))),
-      mask_preset(config.choice("data.mask_preset", masks::preset_names())),
-      own_masks(config.flag("data.own_masks", false)) {}
-
-void DataSettings::check(const Config& config, int64_t multiple) const {
-  for (const auto& [key, folder] :
-       {std::pair{"data.images", images}, {"data.masks", masks}, {"data.targets", targets}}) {
-    if (!folder.empty() && !io::fs::is_directory(folder))
-      config.reject(key, fmt::format("is not a folder: {}", io::fs::absolute(folder).string()));
+std::vector<uint32_t> pick(size_t size, size_t count, Random random) {
+  std::vector<uint32_t> picked;
+  std::set<uint32_t> seen;
+  while (picked.size() < std::min(size, count)) {
+    const uint32_t number = random.below(size);
+    if (seen.insert(number).second) picked.push_back(number);
   }
-  if (!targets.empty() && masks.empty())
-    config.reject("data.targets", "needs data.masks, to tell where the objects are");
-  if (own_masks && masks.empty()) config.reject("data.own_masks", "needs data.masks");
-  if (width % multiple != 0)
-    config.reject("data.width", fmt::format("must be a multiple of {} for this base", multiple));
+  return picked;
 }
 
-Dataset::Dataset(const DataSettings& settings, int64_t multiple, int64_t batch_size, Random random)
-    : settings_(settings), random_(random) {
-  find_files(static_cast<int>(multiple));
-  order_.emplace(buckets_, batch_size, random.fork("order"));
-  logger().info("{} photos in {} bucket(s)", files_.size(), order_->bucket_count());
-}
-
-void Dataset::find_files(int multiple) {
-  std::optional<io::Companions> masks;
-  std::optional<io::Companions> targets;
-  if (!settings_.masks.empty()) masks.emplace(settings_.masks, settings_.images, "mask");
-  if (!settings_.targets.empty()) targets.emplace(settings_.targets, settings_.images, "target");
-  std::vector<io::fs::path> names = io::list_pictures(settings_.images);
-  std::erase_if(names, io::is_named_as_mask);
-  if (names.empty()) refuse("{}: holds no photos", settings_.images.string());
-  listed_ = names.size();
-
-  std::vector<Files> files(names.size());
-  std::vector<cv::Size> buckets(names.size());
-  std::vector<std::string> problems(names.size());
-  cv::parallel_for_({0, static_cast<int>(names.size())}, [&](const cv::Range& range) {
-    for (int i = range.start; i < range.end; ++i) {
-      try {
-        files[i] = {settings_.images / names[i], masks ? masks->of(names[i]) : "",
-                    targets ? targets->of(names[i]) : ""};
-        buckets[i] = bucket_for(io::photo_size(files[i].image), settings_.width, multiple);
-      } catch (const Error& error) {
-        problems[i] = error.what();
-      }
-    }
-  });
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (!problems[i].empty()) {
-      skip(names[i], problems[i]);
-      continue;
-    }
-    files_.push_back(std::move(files[i]));
-    buckets_.push_back(buckets[i]);
+template <class Read>
+std::optional<std::invoke_result_t<Read>> Dataset::attempt(size_t index, const Read& read) const {
+  try {
+    return read();
+  } catch (const Error& error) {
+    const std::scoped_lock lock(mutex_);
+    last_reason_ = error.what();
+    if (skipped_.insert(index).second) logger().warn("skipping a sample: {}", last_reason_);
+    if (2 * skipped_.size() > size()) give_up(fmt::format("more than half of its {}", size()));
+    return std::nullopt;
   }
 }
 
-void Dataset::skip(const io::fs::path& image, const std::string& reason) const {
-  const std::scoped_lock lock(mutex_);
-  if (skipped_.insert(image).second) logger().warn("skipping a sample: {}", reason);
-  if (2 * skipped_.size() > listed_) {
-    fail("{}: more than half of its {} photos cannot be used; the last was {}", settings_.images.string(), listed_,
-         reason);
-  }
+void Dataset::give_up(std::string_view how_many) const {
+  fail("{}: {} photos cannot be used; the last was {}", reader_.settings().source.images.string(), how_many,
+       last_reason_);
 }
 
-Sample Dataset::read(const Files& files, cv::Size bucket, Random random) const {
-  const io::Photo photo(files.image);
-  const cv::Size size = photo.pixels().size();
-  if (size.aspectRatio() > 16 || size.aspectRatio() < 1.0 / 16)
-    fail("{}: {}x{} is too narrow to train on", files.image.string(), size.width, size.height);
-  const Framing framing(size, bucket);
-  const auto real = [](int value) { return static_cast<float>(value); };
-  const cv::Mat image = frame(photo.pixels(), framing);
-  Sample sample{image,
-                image,
-                {},
-                {real(size.height), real(size.width), real(framing.crop.y), real(framing.crop.x), real(bucket.height),
-                 real(bucket.width)},
-                random.fork("sample")};
-  if (files.mask.empty()) {
-    sample.hole = masks::random_mask(bucket, settings_.mask_preset, random.fork("hole"));
-    return sample;
+Dataset::Dataset(SampleReader reader, const std::vector<uint32_t>& held_out, int64_t batch_size, Random random)
+    : reader_(std::move(reader)), random_(random) {
+  const std::set left_out(std::from_range, held_out);
+  for (size_t index = 0; index < reader_.catalog()->size(); ++index) {
+    if (!left_out.contains(index)) samples_.push_back(index);
   }
-  sample.hole = masks::resize(io::read_mask(files.mask, size), framing.scaled)(framing.crop).clone();
-  if (!files.target.empty()) {
-    const io::Photo target(files.target);
-    const cv::Size own = target.pixels().size();
-    if (std::abs(own.aspectRatio() / size.aspectRatio() - 1) > 0.005) {
-      fail("{}: the target is {}x{} and its photo is {}x{}", files.target.string(), own.width, own.height, size.width,
-           size.height);
-    }
-    sample.target = frame(target.pixels(), framing);
-  } else if (!settings_.own_masks) {
-    sample.hole = hole_beside(sample.hole, settings_.mask_preset, random.fork("hole"));
+  if (samples_.empty())
+    refuse("{}: validation.hold_out leaves no photo to train on", reader_.settings().source.images.string());
+  try_some();
+  order_.emplace(
+      samples_, [this](size_t index) { return attempt(index, [&] { return reader_.bucket_of(index); }); }, batch_size,
+      random.fork("order"));
+}
+
+void Dataset::try_some() const {
+  const DataSettings& settings = reader_.settings();
+  const std::vector<uint32_t> picked = pick(size(), kMostTried, random_.fork("trial"));
+  std::atomic<bool> has_caption = false;
+  std::atomic<bool> has_object = false;
+  const auto lacks_captions = [&] { return settings.captions && !has_caption; };
+  const auto lacks_objects = [&] { return settings.own_masks && !has_object; };
+  size_t tried = 0;
+  // More are tried only while the answer is in doubt.
+  for (const auto round : picked | std::views::chunk(kTriedAtATime)) {
+    for_each_index(round.size(), [&](size_t i) {
+      const size_t index = samples_[round[i]];
+      attempt(index, [&] {
+        if (!reader_.read(index, random_.fork("trial")).caption.empty()) has_caption = true;
+        if (lacks_objects() && reader_.catalog()->record(index).objects().count > 0) has_object = true;
+        return true;
+      });
+    });
+    tried += round.size();
+    if (4 * skipped_.size() <= tried && !lacks_captions() && !lacks_objects()) return;
   }
-  return sample;
+  if (2 * skipped_.size() > tried) give_up(fmt::format("more than half of {} tried", tried));
+  if (lacks_captions() || lacks_objects()) {
+    refuse("{}: {}, but none of {} photos tried has one", settings.source.images.string(),
+           lacks_captions() ? "data.captions needs captions" : "data.own_masks needs masks", tried);
+  }
 }
 
 std::vector<Sample> Dataset::load(const Slice& slice) const {
-  const std::vector<size_t> batch = order_->batch(slice.step);
+  const BatchOrder::Batch batch = order_->batch(slice.step);
   std::vector<Sample> samples;
   for (int64_t place = slice.first; place < slice.first + slice.count; ++place) {
     const Random random = random_.fork("step").fork(slice.step).fork(place);
     Random substitutes = random.fork("substitute");
-    for (size_t index = batch[place];; index = substitutes.below(files_.size())) {
-      try {
-        samples.push_back(read(files_[index], buckets_[batch[place]], random));
-        break;
-      } catch (const Error& error) {
-        skip(files_[index].image, error.what());
+    std::optional<Sample> sample;
+    size_t index = batch.samples[place];
+    for (int tries = 0; !sample; index = samples_[substitutes.below(size())]) {
+      if (++tries > kMostSubstitutes) {
+        const std::scoped_lock lock(mutex_);
+        give_up(fmt::format("{} random", kMostSubstitutes));
       }
+      sample = attempt(index, [&] { return reader_.read(index, batch.bucket, random); });
     }
+    if (random.fork("caption").chance(reader_.settings().caption_dropout)) sample->caption.clear();
+    samples.push_back(*std::move(sample));
   }
   return samples;
 }

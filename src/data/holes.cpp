@@ -8,6 +8,7 @@ namespace mcr::data {
 namespace {
 
 constexpr int kTries = 8;
+constexpr double kCrowded = 0.8;
 
 cv::Mat moved(const cv::Mat& object, cv::Rect box, Random random) {
   cv::Mat result = cv::Mat::zeros(object.size(), CV_8U);
@@ -18,9 +19,10 @@ cv::Mat moved(const cv::Mat& object, cv::Rect box, Random random) {
 
 }  // namespace
 
-cv::Mat hole_beside(const cv::Mat& object, const std::string& preset, Random random) {
+cv::Mat hole_beside(const cv::Mat& object, const cv::Mat& all, const std::string& preset, Random random) {
   const cv::Rect box = cv::boundingRect(object);
-  const cv::Mat background = ~masks::dilate(object, std::max(1, object.cols / 128));
+  const bool crowded = cv::countNonZero(all) > kCrowded * static_cast<double>(all.total());
+  const cv::Mat background = ~masks::dilate(crowded ? object : all, std::max(1, object.cols / 128));
   bool use_shape = !box.empty() && random.chance(0.5);
   cv::Mat hole;
   for (int attempt = 0; attempt < 2 * kTries; ++attempt) {

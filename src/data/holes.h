@@ -4,8 +4,9 @@
 
 namespace mcr::data {
 
-/// A hole that keeps clear of the object, so that what lies under it is background: half of the time the object's own
-/// shape moved elsewhere, and otherwise a random mask. It is empty only if the object leaves no room.
-cv::Mat hole_beside(const cv::Mat& object, const std::string& preset, Random random);
+/// A hole that keeps clear of the objects, so that what lies under it is background: half of the time one object's
+/// shape moved elsewhere, and otherwise a random mask. If `all` objects leave little room, it avoids only that one.
+/// It is empty only if that one leaves none.
+cv::Mat hole_beside(const cv::Mat& object, const cv::Mat& all, const std::string& preset, Random random);
 
 }  // namespace mcr::data

@@ -3,8 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <fstream>
+#include <random>
 
 #include "core/error.h"
 
@@ -12,6 +11,7 @@ namespace mcr::io {
 namespace {
 
 constexpr std::string_view kPartial = ".partial-";
+constexpr size_t kSyncBytes = 1 << 30;  // one wait for all of a huge file could pass for a hang
 
 [[noreturn]] void fail_on(const fs::path& file, std::string_view action) {
   fail("{}: cannot {}: {}", file.string(), action, std::generic_category().message(errno));
@@ -39,12 +39,18 @@ void Descriptor::sync() const {
     fail_on(file_, "write");  // EINVAL: nothing to sync on this file system
 }
 
-std::string read_file(const fs::path& file, size_t limit) {
+std::string Blob::read(size_t limit) const {
   std::error_code error;
-  const size_t size = fs::file_size(file, error);
+  const auto whole = static_cast<int64_t>(fs::file_size(file, error));
   if (error) fail("{}: cannot read: {}", file.string(), error.message());
-  std::string bytes(std::min(size, limit), '\0');
-  if (!std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes))) fail_on(file, "read");
+  const Descriptor input(file, O_RDONLY);
+  std::string bytes(std::min<size_t>(std::clamp<int64_t>(whole - offset, 0, size), limit), '\0');
+  for (int64_t done = 0; done < std::ssize(bytes);) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(input.get(), &bytes[done], bytes.size() - done, offset + done));
+    if (count < 0) fail_on(file, "read");
+    if (count == 0) fail("{}: became shorter while it was read", file.string());
+    done += count;
+  }
   return bytes;
 }
 
@@ -57,13 +63,19 @@ nlohmann::json read_json(const fs::path& file) {
 }
 
 void write_atomically(const fs::path& file, const std::function<void(const Append&)>& produce, Durability durability) {
-  static std::atomic<int> counter;
   const fs::path folder = fs::absolute(file).parent_path();
-  const fs::path partial = folder / fmt::format("{}{}-{}", kPartial, getpid(), counter++);
-  fs::create_directories(folder);
+  // Processes on several machines may share the folder.
+  const fs::path partial = folder / fmt::format("{}{}-{:x}", kPartial, getpid(), std::random_device()());
   try {
+    fs::create_directories(folder);
     const Descriptor output(partial, O_WRONLY | O_CREAT | O_TRUNC);
-    produce([&](std::string_view bytes) { output.append(bytes); });
+    size_t unsynced = 0;
+    produce([&](std::string_view bytes) {
+      output.append(bytes);
+      if ((unsynced += bytes.size()) < kSyncBytes || durability != Durability::PowerLoss) return;
+      output.sync();
+      unsynced = 0;
+    });
     if (durability == Durability::PowerLoss) output.sync();
     fs::rename(partial, file);
   } catch (const std::exception& error) {
@@ -74,7 +86,12 @@ void write_atomically(const fs::path& file, const std::function<void(const Appen
   if (durability == Durability::PowerLoss) Descriptor(folder, O_RDONLY).sync();
 }
 
-bool is_partial(const fs::path& file) { return file.filename().string().starts_with(kPartial); }
+void remove_partial_files(const fs::path& folder) {
+  if (!fs::is_directory(folder)) return;
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    if (file.filename().string().starts_with(kPartial)) fs::remove(file);
+  }
+}
 
 void write_file(const fs::path& file, std::string_view bytes, Durability durability) {
   write_atomically(file, [&](const Append& append) { append(bytes); }, durability);

@@ -10,8 +10,24 @@ namespace mcr::io {
 
 namespace fs = std::filesystem;
 
-/// The file's bytes, or its first `limit` bytes.
-std::string read_file(const fs::path& file, size_t limit = SIZE_MAX);
+/// A file, or a part of one, such as an archive's member.
+struct Blob {
+  Blob() = default;
+  Blob(fs::path file, int64_t offset = 0, int64_t size = INT64_MAX, std::string member = "")
+      : file(std::move(file)), offset(offset), size(size), member(std::move(member)) {}
+
+  /// Its bytes, or the first `limit` of them.
+  std::string read(size_t limit = SIZE_MAX) const;
+  /// For messages.
+  std::string name() const { return member.empty() ? file.string() : file.string() + ":" + member; }
+
+  fs::path file;
+  int64_t offset = 0;
+  int64_t size = 0;
+  std::string member;
+};
+
+inline std::string read_file(const fs::path& file, size_t limit = SIZE_MAX) { return Blob(file).read(limit); }
 nlohmann::json read_json(const fs::path& file);
 
 enum class Durability : uint8_t {
@@ -24,8 +40,8 @@ using Append = std::function<void(std::string_view)>;
 /// Makes the file's folder and writes what `produce` appends. The file appears whole or not at all.
 void write_atomically(const fs::path& file, const std::function<void(const Append&)>& produce,
                       Durability durability = Durability::PowerLoss);
-/// Whether this is what a killed `write_atomically` left behind.
-bool is_partial(const fs::path& file);
+/// Removes what killed calls of `write_atomically` left in this folder and below it.
+void remove_partial_files(const fs::path& folder);
 void write_file(const fs::path& file, std::string_view bytes, Durability durability = Durability::PowerLoss);
 void write_json(const fs::path& file, const nlohmann::json& value);
 

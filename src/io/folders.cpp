@@ -1,76 +1,143 @@
 #include "io/folders.h"
 
-#include <algorithm>
+#include <dirent.h>
+
 #include <set>
 
 #include "core/error.h"
+#include "core/hash.h"
+#include "core/log.h"
 
 namespace mcr::io {
 namespace {
 
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
+/// Uses readdir and plain strings, which take a third of the time and memory of std::filesystem's paths.
+struct Walk {
+  void enter(const std::string& prefix) {
+    const fs::path place = folder / prefix;
+    if (!entered.insert(fs::canonical(place).string()).second) return;  // links may lead in a circle
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(place.c_str()), closedir);
+    if (!directory && !prefix.empty() && errno == EACCES)
+      return logger().warn("skipping {}: {}", place.string(), std::generic_category().message(errno));
+    StringTable names;  // a folder's has a closing NUL, which sorts before any letter
+    while (true) {
+      if (directory) errno = 0;
+      const dirent* entry = directory ? readdir(directory.get()) : nullptr;
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name.starts_with('.')) continue;
+      std::error_code broken_link;
+      if (entry->d_type == DT_DIR || (entry->d_type != DT_REG && fs::is_directory(place / name, broken_link))) {
+        names.push_back({name.data(), name.size() + 1});
+      } else if (wanted(name)) {
+        names.push_back(name);
+      }
+    }
+    if (errno != 0) fail("{}: cannot list: {}", place.string(), std::generic_category().message(errno));
+    auto sorted = names.all() | std::ranges::to<std::vector>();
+    std::ranges::sort(sorted);
+    for (const std::string_view name : sorted) {
+      if (name.ends_with('\0')) {
+        enter(prefix + std::string(name.substr(0, name.size() - 1)) + '/');
+      } else {
+        files.push_back(prefix + std::string(name));
+      }
+    }
+  }
 
-bool is_picture(const fs::path& file) {
-  static const std::set<std::string> extensions{".jpg", ".jpeg", ".jfif", ".png",  ".webp", ".bmp",
-                                                ".tif", ".tiff", ".gif",  ".heic", ".avif"};
-  return extensions.contains(lower_case(file.extension().string()));
-}
+  const fs::path& folder;
+  const std::function<bool(std::string_view)>& wanted;
+  std::set<std::string> entered;
+  StringTable files;
+};
 
-std::string key_of(fs::path file) { return lower_case(file.replace_extension().generic_string()); }
+std::string key_of(std::string_view name) {
+  return lower_case(name.substr(0, name.size() - extension_of(name).size()));
+}
 
 /// The key of the photo that a mask is named after; empty if it is not named as a mask.
-std::string owner_of(const fs::path& file) {
+std::string owner_of(std::string_view name) {
   const std::string_view suffix = "_mask";
-  std::string key = key_of(file);
+  std::string key = key_of(name);
   key.erase(key.find_last_not_of("0123456789") + 1);
   return key.ends_with(suffix) ? key.substr(0, key.size() - suffix.size()) : "";
 }
 
 }  // namespace
 
-std::vector<fs::path> list_pictures(const fs::path& folder) {
+StringTable list_files(const fs::path& folder, const std::function<bool(std::string_view)>& wanted) {
   if (!fs::is_directory(folder)) refuse("{}: no such folder", folder.string());
-  std::vector<fs::path> files;
-  std::set<fs::path> entered{fs::canonical(folder)};  // links may lead in a circle
-  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink), end;
-       entry != end; ++entry) {
-    const bool hidden = entry->path().filename().string().starts_with('.');
-    std::error_code broken_link;
-    if (entry->is_directory(broken_link)) {
-      if (hidden || !entered.insert(fs::canonical(entry->path())).second) entry.disable_recursion_pending();
-    } else if (!hidden && is_picture(entry->path())) {
-      files.push_back(entry->path().lexically_relative(folder));
-    }
-  }
-  std::ranges::sort(files);
-  return files;
+  Walk walk{folder, wanted};
+  walk.enter("");
+  return std::move(walk.files);
 }
 
-bool is_named_as_mask(const fs::path& file) { return !owner_of(file).empty(); }
+std::string extension_of(std::string_view name) {
+  const size_t dot = name.find_last_of("./");
+  return dot == std::string_view::npos || name[dot] == '/' ? "" : lower_case(name.substr(dot));
+}
 
-Companions::Companions(const fs::path& folder, const fs::path& photos, std::string kind)
+bool is_picture(std::string_view name) {
+  static const std::set<std::string> extensions{".jpg", ".jpeg", ".jfif", ".png",  ".webp", ".bmp",
+                                                ".tif", ".tiff", ".gif",  ".heic", ".avif"};
+  return extensions.contains(extension_of(name));
+}
+
+bool is_named_as_mask(std::string_view name) { return !owner_of(name).empty(); }
+
+fs::path file_inside(const fs::path& folder, std::string name) {
+  std::ranges::replace(name, '\\', '/');
+  const fs::path relative = fs::path(name).lexically_normal();
+  if (name.empty() || name.contains('\0') || relative.is_absolute() || *relative.begin() == "..")
+    fail("{:?} is not a path inside {}", name, folder.string());
+  return folder / relative;
+}
+
+Companions::Companions(const fs::path& folder, const fs::path& photos, std::string kind, std::string suffix)
     : folder_(folder),
       photos_(photos),
       kind_(std::move(kind)),
-      shares_folder_(fs::exists(folder) && fs::equivalent(folder, photos)) {
-  for (const fs::path& file : list_pictures(folder)) {
-    if (!shares_folder_) by_key_.emplace(key_of(file), file);
-    if (is_named_as_mask(file)) by_key_.emplace(owner_of(file), file);
+      shares_folder_(fs::exists(folder) && fs::equivalent(folder, photos)),
+      names_(list_pictures(folder)) {
+  for (size_t i = 0; i < names_.size(); ++i) {
+    const auto add = [&](std::string_view key) { by_key_.emplace_back(hash64(key, 0), i); };
+    const std::string key = key_of(names_[i]);
+    if (!shares_folder_) add(key);
+    if (const std::string owner = owner_of(names_[i]); !owner.empty()) add(owner);
+    if (!suffix.empty() && key.ends_with(suffix)) add(std::string_view(key).substr(0, key.size() - suffix.size()));
   }
+  std::ranges::sort(by_key_);
 }
 
-fs::path Companions::of(const fs::path& relative_photo) const {
-  const auto [first, last] = by_key_.equal_range(key_of(relative_photo));
-  const std::string photo = (photos_ / relative_photo).string();
-  if (first == last) fail("{}: has no {} in {}", photo, kind_, folder_.string());
-  if (std::next(first) == last) return folder_ / first->second;
-  const auto same_name = std::find_if(first, last, [&](const auto& item) { return item.second == relative_photo; });
-  if (same_name != last) return folder_ / same_name->second;
-  fail("{}: both {} and {} in {} could be its {}", photo, first->second.string(), std::next(first)->second.string(),
+std::vector<std::string_view> Companions::candidates(std::string_view relative_photo) const {
+  const std::string key = key_of(relative_photo);
+  std::vector<std::string_view> names;
+  for (const auto& [hash, index] :
+       std::ranges::equal_range(by_key_, hash64(key, 0), {}, &std::pair<uint64_t, size_t>::first)) {
+    if (key_of(names_[index]).starts_with(key)) names.push_back(names_[index]);
+  }
+  if (names.empty()) fail("{}: has no {} in {}", (photos_ / relative_photo).string(), kind_, folder_.string());
+  return names;
+}
+
+fs::path Companions::choose(std::string_view relative_photo, const std::vector<std::string_view>& names) const {
+  if (names.size() == 1) return folder_ / names[0];
+  if (std::ranges::contains(names, relative_photo)) return folder_ / relative_photo;
+  fail("{}: both {} and {} in {} could be its {}", (photos_ / relative_photo).string(), names[0], names[1],
        folder_.string(), kind_);
+}
+
+fs::path Companions::of(std::string_view relative_photo) const {
+  return choose(relative_photo, candidates(relative_photo));
+}
+
+std::vector<fs::path> Companions::all_of(std::string_view relative_photo) const {
+  const std::vector<std::string_view> names = candidates(relative_photo);
+  const auto keys = names | std::views::transform(key_of) | std::ranges::to<std::set>();
+  if (keys.size() < names.size() || !std::ranges::all_of(names, is_named_as_mask))
+    return {choose(relative_photo, names)};
+  return names | std::views::transform([&](std::string_view name) { return folder_ / name; }) |
+         std::ranges::to<std::vector>();
 }
 
 }  // namespace mcr::io

@@ -1,6 +1,7 @@
 #include "io/jpeg.h"
 
 #include <array>
+#include <bit>
 #include <cstdio>
 
 // clang-format off
@@ -123,8 +124,10 @@ JpegHeader read_jpeg_header(std::string_view bytes) {
   return header;
 }
 
-cv::Mat decode_jpeg(std::string_view bytes) {
+cv::Mat decode_jpeg(std::string_view bytes, int shrink) {
   Reader reader(bytes);
+  reader.scale_num = 1;
+  reader.scale_denom = std::bit_floor<unsigned>(std::clamp(shrink, 1, 8));
   reader.out_color_space = reader.pixel_space();
   jpeg_start_decompress(&reader);
   cv::Mat pixels(static_cast<int>(reader.output_height), static_cast<int>(reader.output_width),

@@ -14,8 +14,8 @@ struct JpegHeader {
 
 JpegHeader read_jpeg_header(std::string_view bytes);
 
-/// Gray or BGR pixels, as stored.
-cv::Mat decode_jpeg(std::string_view bytes);
+/// Gray or BGR pixels, as stored, at the smallest of 1, 1/2, 1/4 and 1/8 of the size that is not below 1/`shrink`.
+cv::Mat decode_jpeg(std::string_view bytes, int shrink = 1);
 
 /// The JPEG with new pixels. Blocks in which `changed` is zero throughout keep their coefficients, and the others use
 /// the file's own tables. Of the metadata it keeps the colour profile and comments, with `exif` in place of its own.

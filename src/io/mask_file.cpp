@@ -60,6 +60,7 @@ cv::Mat threshold(const cv::Mat& strength, bool is_jpeg, const fs::path& file) {
 
   cv::Mat between;
   cv::inRange(strength, kFlat * strongest, (1 - kFlat) * strongest, between);
+  if (!cv::hasNonZero(between)) return strength > strongest / 2;
   if (cv::mean(between)[0] > 255 * 0.5 && count_levels(strength, strongest) > 32) {
     fail("{}: looks like a photo, not a mask of white on black", file.string());
   }
@@ -82,19 +83,23 @@ cv::Mat threshold(const cv::Mat& strength, bool is_jpeg, const fs::path& file) {
 
 }  // namespace
 
-cv::Mat read_mask(const fs::path& file, cv::Size size) {
-  const Photo picture(file);
-  const cv::Size own = picture.pixels().size();
+cv::Mat fit_mask(const cv::Mat& mask, cv::Size size, const std::string& name) {
+  const cv::Size own = mask.size();
+  if (own == size) return mask;
   // Rounding the smaller picture's sides explains up to a pixel of it.
   const int64_t mismatch = std::abs(int64_t{own.width} * size.height - int64_t{own.height} * size.width);
   if (mismatch > std::max({own.width, own.height, size.width, size.height})) {
-    fail("{}: the mask is {}x{} and its photo, upright, is {}x{}; they must have the same shape", file.string(),
-         own.width, own.height, size.width, size.height);
+    fail("{}: the mask is {}x{} and its photo, upright, is {}x{}; they must have the same shape", name, own.width,
+         own.height, size.width, size.height);
   }
-  cv::Mat mask = threshold(strength_of(picture, file), picture.is_jpeg(), file);
-  if (own == size) return mask;
-  cv::resize(mask, mask, size, 0, 0, own.width > size.width ? cv::INTER_AREA : cv::INTER_LINEAR);
-  return mask > 127;
+  cv::Mat resized;
+  cv::resize(mask, resized, size, 0, 0, own.width > size.width ? cv::INTER_AREA : cv::INTER_LINEAR);
+  return resized > 127;
+}
+
+cv::Mat read_mask(const fs::path& file, cv::Size size) {
+  const Photo picture(file);
+  return fit_mask(threshold(strength_of(picture, file), picture.is_jpeg(), file), size, file.string());
 }
 
 }  // namespace mcr::io

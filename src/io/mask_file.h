@@ -12,4 +12,7 @@ namespace mcr::io {
 /// layer, what is painted is the hole. The file may have another resolution, but not another shape.
 cv::Mat read_mask(const fs::path& file, cv::Size size);
 
+/// A mask at its photo's size. Another shape is an error, which begins with `name`.
+cv::Mat fit_mask(const cv::Mat& mask, cv::Size size, const std::string& name);
+
 }  // namespace mcr::io

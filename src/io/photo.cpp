@@ -14,7 +14,6 @@ namespace mcr::io {
 namespace {
 
 constexpr int64_t kMaxPixels = 250'000'000;
-constexpr size_t kHeaderBytes = 1 << 17;
 
 /// The extension by which OpenCV knows the format.
 std::string format_of(std::string_view bytes) {
@@ -23,13 +22,6 @@ std::string format_of(std::string_view bytes) {
   if (bytes.starts_with("RIFF") && bytes.size() > 12 && bytes.substr(8).starts_with("WEBP")) return ".webp";
   if (bytes.starts_with("BM")) return ".bmp";
   fail("not a JPEG, PNG, WebP or BMP picture");
-}
-
-cv::Size checked_size(int64_t width, int64_t height) {
-  if (width < 1 || height < 1 || width > kMaxPixels / height) {
-    fail("its size is {}x{}; the limit is {} megapixels", width, height, kMaxPixels / 1'000'000);
-  }
-  return {static_cast<int>(width), static_cast<int>(height)};
 }
 
 cv::Size png_size(std::string_view bytes) {
@@ -49,31 +41,56 @@ std::string encode_with(const std::string& format, const cv::Mat& pixels, const 
 }
 
 template <class Action>
-auto naming(const fs::path& file, const Action& action) {
+auto naming(const Blob& file, const Action& action) {
   try {
     return action();
   } catch (const cv::Exception& error) {
-    fail("{}: {}", file.string(), error.err);
+    if (error.code == cv::Error::StsNoMem) throw std::bad_alloc();  // no fault of the file's
+    fail("{}: {}", file.name(), error.err);
   } catch (const Error& error) {
-    fail("{}: {}", file.string(), error.what());
+    fail("{}: {}", file.name(), error.what());
   }
+}
+
+/// The upright size, if the file's first bytes tell it.
+std::optional<cv::Size> size_in_header(std::string_view start) {
+  try {
+    if (format_of(start) == ".jpg") {
+      const JpegHeader header = read_jpeg_header(start);
+      const cv::Size size = checked_size(header.size.width, header.size.height);
+      return swaps_sides(exif_orientation(header.exif)) ? cv::Size(size.height, size.width) : size;
+    }
+    if (format_of(start) == ".png" && start.contains("IDAT") && !start.contains("eXIf")) return png_size(start);
+    if (format_of(start) == ".webp") return webp_size(start);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the header may be longer; decoding tells what is wrong
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Photo::Photo(const fs::path& file) : bytes_(read_file(file)) {
-  naming(file, [&] { decode(); });
+cv::Size checked_size(int64_t width, int64_t height) {
+  if (width < 1 || height < 1 || width > kMaxPixels / height) {
+    fail("its size is {}x{}; the limit is {} megapixels", width, height, kMaxPixels / 1'000'000);
+  }
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+Photo::Photo(const Blob& file) : Photo(file, 1) {}
+
+Photo::Photo(const Blob& file, int shrink) : bytes_(file.read()) {
+  naming(file, [&] { decode(shrink); });
 }
 
 bool Photo::is_jpeg() const { return format_of(bytes_) == ".jpg"; }
 
-void Photo::decode() {
+void Photo::decode(int shrink) {
   cv::Mat stored;
   if (is_jpeg()) {
     const JpegHeader header = read_jpeg_header(bytes_);
     checked_size(header.size.width, header.size.height);
     exif_ = header.exif;
-    stored = decode_jpeg(bytes_);
+    stored = decode_jpeg(bytes_, shrink);
   } else {
     if (format_of(bytes_) == ".png") png_size(bytes_);
     std::vector<int> types;
@@ -117,16 +134,9 @@ void Photo::write_edited(const fs::path& file, const cv::Mat& edited) const {
   write_file(file, naming(file, [&] { return encode(edited); }));
 }
 
-cv::Size photo_size(const fs::path& file) {
-  const std::string start = read_file(file, kHeaderBytes);
-  try {
-    if (format_of(start) == ".jpg") {
-      const JpegHeader header = read_jpeg_header(start);
-      const cv::Size size = checked_size(header.size.width, header.size.height);
-      return swaps_sides(exif_orientation(header.exif)) ? cv::Size(size.height, size.width) : size;
-    }
-    if (format_of(start) == ".png" && !start.contains("eXIf")) return png_size(start);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the header may be longer; decoding tells what is wrong
+cv::Size photo_size(const Blob& file) {
+  for (const size_t bytes : {1 << 12, 1 << 17}) {
+    if (const auto size = size_in_header(file.read(bytes))) return *size;
   }
   return Photo(file).pixels().size();
 }
@@ -138,8 +148,12 @@ cv::Mat to_rgb8(const cv::Mat& pixels) {
   return rgb;
 }
 
+cv::Mat read_rgb8(const Blob& file, int shrink) { return to_rgb8(Photo(file, shrink).pixels()); }
+
+std::string encode_png(const cv::Mat& pixels) { return encode_with(".png", pixels); }
+
 void write_png(const fs::path& file, const cv::Mat& pixels, Durability durability) {
-  write_file(file, encode_with(".png", pixels), durability);
+  write_file(file, encode_png(pixels), durability);
 }
 
 }  // namespace mcr::io

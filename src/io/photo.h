@@ -9,7 +9,7 @@ namespace mcr::io {
 /// A JPEG, PNG, WebP or BMP file, known by its content. Every error names the file.
 class Photo {
  public:
-  explicit Photo(const fs::path& file);
+  explicit Photo(const Blob& file);
 
   /// Upright gray, BGR or BGRA pixels of 8 or 16 bits, as the file has them.
   const cv::Mat& pixels() const { return pixels_; }
@@ -20,7 +20,10 @@ class Photo {
   void write_edited(const fs::path& file, const cv::Mat& edited) const;
 
  private:
-  void decode();
+  friend cv::Mat read_rgb8(const Blob& file, int shrink);
+
+  Photo(const Blob& file, int shrink);
+  void decode(int shrink);
   std::string encode(const cv::Mat& edited) const;
 
   std::string bytes_;
@@ -29,15 +32,23 @@ class Photo {
   cv::Mat pixels_;
 };
 
+/// An Error unless a picture may have this size.
+cv::Size checked_size(int64_t width, int64_t height);
+
 /// The upright size, from the header alone where the format allows.
-cv::Size photo_size(const fs::path& file);
+cv::Size photo_size(const Blob& file);
 
 /// Any photo's pixels as 8-bit RGB.
 cv::Mat to_rgb8(const cv::Mat& pixels);
 
+/// A photo as upright 8-bit RGB, for a caller that will shrink it at least `shrink` times. A JPEG then comes up to that
+/// much smaller, which is faster.
+cv::Mat read_rgb8(const Blob& file, int shrink = 1);
+
 /// The value of white at this picture's depth.
 inline double white_of(const cv::Mat& pixels) { return pixels.depth() == CV_16U ? 65535 : 255; }
 
+std::string encode_png(const cv::Mat& pixels);
 void write_png(const fs::path& file, const cv::Mat& pixels, Durability durability = Durability::PowerLoss);
 
 }  // namespace mcr::io

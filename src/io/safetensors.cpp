@@ -102,20 +102,30 @@ Tensors SafetensorsFile::all() const {
   return tensors;
 }
 
+LazyTensors lazy(const Tensors& tensors) {
+  LazyTensors result;
+  for (const auto& [name, tensor] : tensors)
+    result.emplace_back(name, tensor.sizes().vec(), tensor.scalar_type(), [tensor] { return tensor; });
+  return result;
+}
+
 void write_safetensors(const fs::path& file, const Tensors& tensors, const Metadata& metadata, Durability durability) {
-  // Wider types first, so that every tensor is aligned.
-  std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
-  std::ranges::stable_sort(ordered, std::greater(), [](const auto& item) { return item.second.element_size(); });
+  write_safetensors(file, lazy(tensors), metadata, durability);
+}
+
+void write_safetensors(const fs::path& file, LazyTensors tensors, const Metadata& metadata, Durability durability) {
+  // So that every tensor is aligned.
+  std::ranges::stable_sort(tensors, std::greater(), [](const auto& tensor) { return at::elementSize(tensor.dtype); });
 
   nlohmann::json header = {{"__metadata__", metadata}};
   header["__metadata__"]["format"] = "pt";
   size_t offset = 0;
-  for (const auto& [name, tensor] : ordered) {
-    const auto* type = std::ranges::find(kTypes, tensor.scalar_type(), &TypeName::second);
-    if (type == kTypes.end()) fail("{}: tensor '{}' has a type that cannot be saved", file.string(), name);
-    header[name] = {
-        {"dtype", type->first}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, offset + tensor.nbytes()}}};
-    offset += tensor.nbytes();
+  for (const LazyTensor& tensor : tensors) {
+    const auto* type = std::ranges::find(kTypes, tensor.dtype, &TypeName::second);
+    if (type == kTypes.end()) fail("{}: tensor '{}' has a type that cannot be saved", file.string(), tensor.name);
+    const size_t end = offset + c10::multiply_integers(tensor.shape) * at::elementSize(tensor.dtype);
+    header[tensor.name] = {{"dtype", type->first}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    offset = end;
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
@@ -124,9 +134,8 @@ void write_safetensors(const fs::path& file, const Tensors& tensors, const Metad
   const auto produce = [&](const Append& append) {
     append(bytes_at(&length, sizeof length));
     append(text);
-    for (const auto& [name, tensor] : ordered) {
-      const Tensor plain = tensor.detach().contiguous().cpu();
-      append(bytes_at(plain.const_data_ptr(), plain.nbytes()));
+    for (const LazyTensor& tensor : tensors) {
+      append(bytes_of(tensor.get().detach().contiguous().cpu()));
     }
   };
   write_atomically(file, produce, durability);

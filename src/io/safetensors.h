@@ -40,7 +40,20 @@ class SafetensorsFile {
   Metadata metadata_;
 };
 
-/// Writes the tensors, from any device, one at a time.
+/// A tensor whose values are asked for only when their turn comes. They may be on any device.
+struct LazyTensor {
+  std::string name;
+  std::vector<int64_t> shape;
+  at::ScalarType dtype;
+  std::function<Tensor()> get;
+};
+using LazyTensors = std::vector<LazyTensor>;
+
+LazyTensors lazy(const Tensors& tensors);
+
+/// Writes the tensors one at a time: wider types first, and otherwise in the order given.
+void write_safetensors(const fs::path& file, LazyTensors tensors, const Metadata& metadata = {},
+                       Durability durability = Durability::PowerLoss);
 void write_safetensors(const fs::path& file, const Tensors& tensors, const Metadata& metadata = {},
                        Durability durability = Durability::PowerLoss);
 

@@ -1,6 +1,7 @@
 #include "io/webp.h"
 
 #include <c10/util/ScopeExit.h>
+#include <webp/decode.h>
 #include <webp/encode.h>
 #include <webp/mux.h>
 
@@ -8,6 +9,14 @@
 #include "core/hash.h"
 
 namespace mcr::io {
+
+std::optional<cv::Size> webp_size(std::string_view start) {
+  cv::Size size;
+  if (!WebPGetInfo(reinterpret_cast<const uint8_t*>(start.data()), start.size(), &size.width, &size.height))
+    return std::nullopt;
+  const bool has_exif = start.substr(12).starts_with("VP8X") && (start[20] & EXIF_FLAG) != 0;
+  return has_exif ? std::nullopt : std::optional(size);
+}
 
 std::string encode_webp(const cv::Mat& pixels, std::string_view exif, std::string_view profile) {
   WebPConfig config{};

@@ -46,19 +46,20 @@ std::vector<Job> plan_jobs(const fs::path& photos, const fs::path& masks, const 
     refuse("{}: --output must not be inside the folder of photos", output.string());
   const bool many = fs::is_directory(photos);
   const fs::path folder = many ? photos : photos.has_parent_path() ? photos.parent_path() : ".";
-  std::vector<fs::path> names = many ? io::list_pictures(photos) : std::vector{photos.filename()};
+  std::vector<fs::path> names{photos.filename()};
+  if (many) names.assign_range(io::list_pictures(photos).all());
 
   std::vector<fs::path> inputs{masks};
   for (const fs::path& name : names) inputs.push_back(folder / name);
   std::optional<io::Companions> companions;
   if (fs::is_directory(masks)) {
     companions.emplace(masks, folder, "mask");
-    for (const fs::path& name : io::list_pictures(masks)) inputs.push_back(masks / name);
+    for (const std::string_view name : io::list_pictures(masks).all()) inputs.push_back(masks / name);
   }
   // The masks may lie among the photos, or in a folder under theirs.
   const bool masks_below = is_below(masks, folder);
   const auto is_mask = [&](const fs::path& name) {
-    return (companions && companions->includes(name)) ||
+    return (companions && companions->includes(name.string())) ||
            (masks_below && (is_below(folder / name, masks) || is_same(folder / name, masks)));
   };
   if (many) std::erase_if(names, is_mask);
@@ -68,7 +69,7 @@ std::vector<Job> plan_jobs(const fs::path& photos, const fs::path& masks, const 
   for (const fs::path& name : names) {
     Job& job = jobs.emplace_back(folder / name, masks, output / name);
     try {
-      if (companions) job.mask = companions->of(name);
+      if (companions) job.mask = companions->of(name.string());
     } catch (const Error& error) {
       job.problem = error.what();
     }

@@ -28,11 +28,8 @@ sdxl::ModelCard card_for(const ModelOptions& options, const io::fs::path& folder
 
 }  // namespace
 
-Engine sdxl_engine(const sdxl::Base& base, const nn::Component& controlnet, const Compute& compute,
-                   const sdxl::InpaintSettings& settings, int size) {
-  const auto factor = static_cast<int>(base.latent_factor());
-  if (size < factor || size > kMaxSize) refuse("the size must be from {} to {}, not {}", factor, kMaxSize, size);
-  const auto inpainter = std::make_shared<sdxl::Inpainter>(base, controlnet, compute, settings);
+Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int size) {
+  const auto factor = static_cast<int>(inpainter->vae_config().factor());
   // Sixteenths of the size, as in training's buckets.
   const int multiple = factor * std::max(1, size / 16 / factor);
   return {size, size % multiple == 0 ? multiple : factor,
@@ -49,12 +46,15 @@ Engine load_sdxl_engine(const ModelOptions& options) {
   const sdxl::ModelCard card = card_for(options, folder);
   const Compute compute = ops::start(options.device, options.precision);
   const sdxl::Base base = sdxl::Base::open(card.base);
+  if (card.size < base.latent_factor() || card.size > kMaxSize)
+    refuse("the size must be from {} to {}, not {}", base.latent_factor(), kMaxSize, card.size);
   const nn::Component controlnet = nn::open_component(folder);
   const auto texts = base.embed({card.prompt, options.negative_prompt}, compute);
   const sdxl::InpaintSettings settings{
-      options.steps,         options.sampler, texts[0], texts[1], options.guidance.value_or(5),
+      options.steps,         options.sampler, texts[0], texts[1], options.guidance.value_or(sdxl::kDefaultGuidance),
       options.control_scale, card.hole_value};
-  return sdxl_engine(base, controlnet, compute, settings, static_cast<int>(card.size));
+  return sdxl_engine(std::make_shared<sdxl::Inpainter>(base, controlnet, compute, settings),
+                     static_cast<int>(card.size));
 }
 
 }  // namespace mcr::removal

@@ -6,8 +6,7 @@
 
 namespace mcr::removal {
 
-Engine sdxl_engine(const sdxl::Base& base, const nn::Component& controlnet, const Compute& compute,
-                   const sdxl::InpaintSettings& settings, int size);
+Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int size);
 
 /// Opens the ControlNet and its base, and fills in the options that the ControlNet remembers.
 Engine load_sdxl_engine(const ModelOptions& options);

@@ -48,7 +48,8 @@ TextEmbedding ClipTextEncoder::operator()(const std::vector<int64_t>& ids) const
   if (*largest >= token_embedding_.size(0) || std::ssize(ids) > position_embedding_.size(0)) {
     fail("{}: vocab_size or max_position_embeddings is too small for the tokenizer", origin_);
   }
-  Tensor x = token_embedding_.index_select(0, at::tensor(ids).to(token_embedding_.device()));
+  const Compute compute{token_embedding_.device()};
+  Tensor x = token_embedding_.index_select(0, compute.upload(compute.stage(at::tensor(ids))));
   x = (x + position_embedding_.narrow(0, 0, std::ssize(ids))).unsqueeze(0);
   Tensor before_last = x;
   for (const Layer& layer : layers_) {

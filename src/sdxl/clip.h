@@ -18,6 +18,9 @@ class ClipTextEncoder {
 
   TextEmbedding operator()(const std::vector<int64_t>& ids) const;
 
+  int64_t width() const { return token_embedding_.size(1); }
+  int64_t pooled_width() const { return text_projection_->weight.size(0); }
+
  private:
   struct Layer {
     nn::LayerNorm layer_norm1, layer_norm2;

@@ -4,11 +4,11 @@
 
 namespace mcr::sdxl {
 
-ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& config, Text text)
-    : encoder_(weights, config.encoder, text) {
-  const nn::Weights hint = weights / "controlnet_cond_embedding";
+namespace {
+
+std::vector<nn::Conv2d> hint_network(const nn::Weights& hint, const ControlNetConfig& config) {
   const std::vector<int64_t>& widths = config.hint_widths;
-  auto& layers = controlnet_cond_embedding_;
+  std::vector<nn::Conv2d> layers;
   layers.emplace_back(hint / "conv_in", 3, widths[0]);
   for (size_t i = 0; i + 1 < widths.size(); ++i) {
     layers.emplace_back(hint / "blocks" / (2 * i), widths[i], widths[i]);
@@ -16,7 +16,14 @@ ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& confi
   }
   layers.emplace_back(hint / "conv_out", widths.back(), config.encoder.levels[0].width,
                       nn::ConvSettings{.starts_at_zero = true});
+  return layers;
+}
 
+}  // namespace
+
+ControlNet::ControlNet(const nn::Weights& weights, const ControlNetConfig& config, Text text)
+    : controlnet_cond_embedding_(hint_network(weights / "controlnet_cond_embedding", config)),
+      encoder_(weights, config.encoder, text) {
   const nn::ConvSettings zero{.kernel = 1, .starts_at_zero = true};
   for (const int64_t width : config.encoder.skip_widths()) {
     controlnet_down_blocks_.emplace_back(weights / "controlnet_down_blocks" / controlnet_down_blocks_.size(), width,

@@ -2,12 +2,13 @@
 
 #include "core/gpu.h"
 #include "sdxl/base.h"
-#include "sdxl/controlnet.h"
+#include "sdxl/networks.h"
 #include "sdxl/sampler.h"
-#include "sdxl/unet.h"
 #include "sdxl/vae.h"
 
 namespace mcr::sdxl {
+
+constexpr double kDefaultGuidance = 5;
 
 struct InpaintSettings {
   int64_t steps = 20;
@@ -17,6 +18,7 @@ struct InpaintSettings {
   double guidance = 1;  ///< classifier-free guidance applies above 1, and only with text
   double control_scale = 1;
   double hole_value = kHoleValue;
+  bool use_graphs = true;
 };
 
 /// Fills a hole with SDXL and a ControlNet, as diffusers' StableDiffusionXLControlNetInpaintPipeline does at
@@ -24,6 +26,9 @@ struct InpaintSettings {
 class Inpainter {
  public:
   Inpainter(const Base& base, const nn::Component& controlnet, const Compute& compute, const InpaintSettings& settings);
+  /// With networks that are already loaded.
+  Inpainter(const Base& base, std::shared_ptr<const Networks> networks, const Compute& compute,
+            const InpaintSettings& settings);
   Inpainter(const Inpainter&) = delete;
   Inpainter& operator=(const Inpainter&) = delete;
   ~Inpainter() = default;
@@ -44,8 +49,7 @@ class Inpainter {
   Sampler sampler_;
   VaeConfig vae_config_;
   Conditioning text_;  // with guidance, the negative prompt's row and then the prompt's
-  UNet unet_;
-  ControlNet controlnet_;
+  std::shared_ptr<const Networks> networks_;
   VaeEncoder vae_encoder_;
   VaeDecoder vae_decoder_;
   gpu::Function predict_;

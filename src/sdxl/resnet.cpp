@@ -1,5 +1,7 @@
 #include "sdxl/resnet.h"
 
+#include "nn/recompute.h"
+
 namespace mcr::sdxl {
 
 Resnet::Resnet(const nn::Weights& weights, int64_t in, int64_t out, const ResnetSettings& settings)
@@ -12,6 +14,11 @@ Resnet::Resnet(const nn::Weights& weights, int64_t in, int64_t out, const Resnet
 }
 
 Tensor Resnet::operator()(const Tensor& x, const Tensor& time) const {
+  return nn::recomputable([this](const std::vector<Tensor>& inputs) { return forward(inputs[0], inputs[1]); },
+                          {x, time});
+}
+
+Tensor Resnet::forward(const Tensor& x, const Tensor& time) const {
   // The first bias and the time embedding are constant over the picture, so the norm takes them as a shift.
   const Tensor shift = time_emb_proj ? (*time_emb_proj)(time) + conv1.bias : conv1.bias;
   const Tensor hidden = norm2(conv1.without_bias(norm1(x)), shift);

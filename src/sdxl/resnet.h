@@ -25,6 +25,9 @@ struct Resnet {
   nn::GroupNorm norm2;
   nn::Conv2d conv2;
   std::optional<nn::Conv2d> conv_shortcut;
+
+ private:
+  Tensor forward(const Tensor& x, const Tensor& time) const;
 };
 
 }  // namespace mcr::sdxl

@@ -1,5 +1,7 @@
 #include "sdxl/transformer.h"
 
+#include "nn/recompute.h"
+
 namespace mcr::sdxl {
 
 Tensor TextContext::project(const nn::Linear& layer) const {
@@ -53,6 +55,10 @@ Transformer::Transformer(const nn::Weights& weights, const TransformerSettings& 
 }
 
 Tensor Transformer::operator()(const Tensor& x, const TextContext& text) const {
+  return nn::recomputable([this, &text](const std::vector<Tensor>& inputs) { return forward(inputs[0], text); }, {x});
+}
+
+Tensor Transformer::forward(const Tensor& x, const TextContext& text) const {
   TransformerBlock::Stream stream{.x = proj_in(norm(x).flatten(1, 2))};
   for (const TransformerBlock& block : transformer_blocks) stream = block(stream, text);
   return x + proj_out(stream.x + stream.update).view_as(x);

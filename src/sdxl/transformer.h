@@ -62,6 +62,9 @@ struct Transformer {
   nn::Linear proj_in;
   std::vector<TransformerBlock> transformer_blocks;
   nn::Linear proj_out;
+
+ private:
+  Tensor forward(const Tensor& x, const TextContext& text) const;
 };
 
 }  // namespace mcr::sdxl

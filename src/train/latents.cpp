@@ -6,10 +6,7 @@
 namespace mcr::train {
 namespace {
 
-std::string digest_of(const Tensor& tensor) {
-  const Tensor dense = tensor.cpu().contiguous();
-  return digest(bytes_at(dense.const_data_ptr(), dense.nbytes()));
-}
+std::string digest_of(const Tensor& tensor) { return digest(bytes_of(tensor.cpu().contiguous())); }
 
 /// Everything but the pixels that a latent depends on.
 std::string fingerprint(const nn::Component& vae, const Compute& compute) {
@@ -26,16 +23,18 @@ std::string fingerprint(const nn::Component& vae, const Compute& compute) {
 
 }  // namespace
 
-Latents::Latents(const nn::Component& vae, const Compute& compute, const io::fs::path& folder, double limit_gb)
+Latents::Latents(const nn::Component& vae, const Compute& compute, const Cache& cache)
     : compute_(compute), config_(vae.config), encoder_({vae.source, compute}, config_) {
-  if (limit_gb == 0) return;
-  folder_ = folder / fingerprint(vae, compute);
-  io::fs::create_directories(folder_);
+  if (cache.limit_gb == 0) return;
+  folder_ = cache.folder / fingerprint(vae, compute);
+  std::error_code error;  // training goes on without a cache
+  io::fs::create_directories(folder_, error);
   int64_t used = 0;
-  for (const auto& entry : io::fs::directory_iterator(folder_)) used += static_cast<int64_t>(entry.file_size());
+  for (const auto& entry : io::fs::directory_iterator(folder_, error))
+    used += std::max<int64_t>(0, entry.file_size(error));  // -1 for one that another rank has just renamed
   // Checkpoints need the disk more.
-  const auto share = (static_cast<int64_t>(io::fs::space(folder_).available) + used) / 4;
-  room_ = std::min(static_cast<int64_t>(limit_gb * 1e9), share) - used;
+  const auto share = (static_cast<int64_t>(io::fs::space(folder_, error).available) + used) / 4;
+  room_ = (std::min(static_cast<int64_t>(cache.limit_gb * 1e9), share) - used) / cache.ranks;
 }
 
 Latents::Request Latents::request(const cv::Mat& picture) const {
@@ -45,7 +44,7 @@ Latents::Request Latents::request(const cv::Mat& picture) const {
     const std::string content = digest(bytes_at(picture.data, picture.total() * picture.elemSize()));
     request.entry = folder_ / fmt::format("{}-{}x{}.safetensors", content, picture.cols, picture.rows);
   }
-  if (io::fs::exists(request.entry)) {
+  if (std::error_code unreadable; io::fs::exists(request.entry, unreadable)) {
     try {
       const io::SafetensorsFile file(request.entry);
       const Tensor latent = file.get("latent");

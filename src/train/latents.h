@@ -8,11 +8,16 @@
 namespace mcr::train {
 
 /// Pictures' latents, through a cache on disk that fills as training goes. An entry is named by the picture's pixels,
-/// the VAE's weights and the precision, so it cannot be stale, and it is checked on reading.
+/// the VAE's weights and the precision, so it cannot be stale, and it is checked on reading. Entries
+/// appear whole, so several ranks can fill one cache.
 class Latents {
  public:
-  /// The cache grows to `limit_gb`, and to no more than a quarter of the disk's free space. 0 turns it off.
-  Latents(const nn::Component& vae, const Compute& compute, const io::fs::path& folder, double limit_gb);
+  struct Cache {
+    io::fs::path folder;
+    double limit_gb = 0;  ///< it also takes no more than a quarter of the disk's free space; 0 turns it off
+    int ranks = 1;        ///< which share the limit
+  };
+  Latents(const nn::Component& vae, const Compute& compute, const Cache& cache);
 
   /// Reads `train.latent_cache_gb`.
   static double read_limit(Config& config) { return config.number("train.latent_cache_gb", 50, {0, 1e6}); }

@@ -1,28 +1,30 @@
 #include "train/loop.h"
 
 #include <deque>
-#include <future>
-#include <ranges>
 
 #include "core/error.h"
 #include "core/log.h"
+#include "nn/recompute.h"
+#include "train/run_folder.h"
+#include "train/step.h"
+#include "train/validation.h"
 
 namespace mcr::train {
 namespace {
 
 constexpr int kMaxSkippedInARow = 20;
 
-/// Loads the run's batches in order, several ahead, each on a thread of its own.
+/// Loads this rank's batches in order, several ahead, each on a thread of its own.
 class Loader {
  public:
-  Loader(Objective& objective, const LoopSettings& settings, int64_t first_step)
-      : objective_(objective), settings_(settings), next_(first_step * settings.accumulation) {}
+  Loader(std::function<Batch(const data::Slice&)> load, const RunSettings& settings, int rank, int64_t first_step)
+      : load_(std::move(load)), settings_(settings), rank_(rank), next_(first_step * settings.accumulation) {}
 
   Batch operator()() {
-    for (; std::ssize(ahead_) <= settings_.workers && next_ < settings_.steps * settings_.accumulation; ++next_) {
-      const data::Slice slice{next_ / settings_.accumulation, next_ % settings_.accumulation * settings_.batch_size,
-                              settings_.batch_size};
-      ahead_.push_back(std::async(std::launch::async, [this, slice] { return objective_.load(slice); }));
+    const int64_t passes = settings_.accumulation;
+    for (; std::ssize(ahead_) <= settings_.workers && next_ < settings_.steps * passes; ++next_) {
+      const int64_t place = (rank_ * passes + next_ % passes) * settings_.batch_size;
+      ahead_.push_back(std::async(std::launch::async, load_, data::Slice{next_ / passes, place, settings_.batch_size}));
     }
     std::future<Batch> oldest = std::move(ahead_.front());
     ahead_.pop_front();
@@ -30,57 +32,127 @@ class Loader {
   }
 
  private:
-  Objective& objective_;
-  const LoopSettings& settings_;
+  std::function<Batch(const data::Slice&)> load_;
+  const RunSettings& settings_;
+  int rank_;
   int64_t next_;
   std::deque<std::future<Batch>> ahead_;
 };
 
-}  // namespace
-
-Metrics run_step(const std::function<Batch()>& next_batch, int64_t count, Optimizer& optimizer, double learning_rate) {
-  const double share = 1 / static_cast<double>(count);
-  Tensors means;
-  for (int64_t i = 0; i < count; ++i) {
-    for (const auto& [name, term] : next_batch()([&](const Tensor& loss) { optimizer.backward(loss * share); })) {
-      means[name] = i == 0 ? term.detach() * share : means[name] + term.detach() * share;
-    }
+/// Ranks that differ in a number would train on nonsense, or wait for each other. Paths may differ between nodes.
+void check_agreement(const Plan& plan, const Compute& compute, const RunData& data, ranks::Group& group) {
+  nlohmann::json own = {{"the precision", c10::toString(compute.dtype)},
+                        {"train.schedule", plan.settings.schedule},
+                        {"the number of photos", data.training.catalog()->size()},
+                        {"the number of validation photos", data.validated.size()}};
+  for (const auto& [key, value] : plan.config.resolved().items()) {
+    if (value.is_number() || value.is_boolean()) own[key] = value;
   }
-  means["grad_norm"] = optimizer.gradient_norm();
-
-  // The step's only wait for the device. The update then runs while the next step is being queued.
-  const Tensor values = at::stack(means | std::views::values | std::ranges::to<std::vector>()).cpu();
-  Metrics metrics;
-  for (const auto [i, name] : means | std::views::keys | std::views::enumerate)
-    metrics[name] = values[i].item<double>();
-  optimizer.update(learning_rate, metrics["grad_norm"]);
-  return metrics;
+  const auto leaders = nlohmann::json::parse(group.share(own.dump()));
+  for (const auto& [key, value] : own.items()) {
+    if (leaders.value(key, value) != value)
+      refuse("{} is {} here, and {} on rank 0", key, value.dump(), leaders[key].dump());
+  }
 }
 
-bool run_loop(Objective& objective, const LoopSettings& settings, RunFolder& folder, const Observer& observer) {
-  Optimizer optimizer(objective.parameters(), settings.adamw);
-  int64_t step = folder.resume(optimizer);
-  Loader loader(objective, settings, step);
-  int skipped = 0;
-  for (bool go_on = true; go_on && step < settings.steps;) {
-    const double learning_rate = settings.learning_rate_at(step++);
-    const Metrics metrics = run_step(std::ref(loader), settings.accumulation, optimizer, learning_rate);
-    nlohmann::ordered_json line = {{"step", step}, {"learning_rate", learning_rate}};
-    line.update(metrics);
-    folder.log(line);
-
-    skipped = std::isfinite(metrics.at("grad_norm")) ? 0 : skipped + 1;
-    if (skipped > 0) logger().warn("step {} is skipped: its gradient is not finite", step);
-    if (skipped == std::min<int64_t>(kMaxSkippedInARow, settings.steps)) {
-      fail("{} steps in a row were not finite; lower train.learning_rate, or check the base's weights", skipped);
-    }
-    go_on = observer({step, settings.steps, metrics.at("loss")});
-    // While steps are being skipped, a new checkpoint would only push out a sound one.
-    if (!go_on || step == settings.steps || (step % settings.checkpoint_every == 0 && skipped < 2))
-      folder.save(step, optimizer);
+class Run {
+ public:
+  Run(const Plan& plan, const Compute& compute, ranks::Group& group)
+      : settings_(plan.settings), group_(group), data_(settings_, checked_multiple(plan)) {
+    check_agreement(plan, compute, data_, group);
+    dataset_.emplace(data_.training, data_.held_out, settings_.global_batch(group.size()),
+                     settings_.random.fork("data"));
+    logger().info("{} photos in the layout {}", dataset_->size(), data_.training.catalog()->layout);
+    // A node with several GPUs can spare the host memory, and would lose the most by waiting.
+    folder_.emplace(plan, group, settings_.save_in_background.value_or(compute.device.is_cuda() && group.size() > 1));
+    objective_ = plan.recipe->load(settings_, compute, *dataset_, group);
+    optimizer_.emplace(objective_->parameters(), settings_.optimizer, group);
+    step_ = folder_->resume(*optimizer_);
+    if (group.leads()) log_.emplace(settings_.output, step_, settings_.validation.is_on());
+    logger().info("training on {} in {} rank(s), with {} photos in each update", compute.describe(), group.size(),
+                  settings_.global_batch(group.size()));
   }
-  objective.save(folder.model(), optimizer.weights());
-  return step == settings.steps;
+
+  bool operator()(const Observer& observer) {
+    const nn::Recomputation recomputation(settings_.recompute.value_or(false));
+    Loader loader([this](const data::Slice& slice) { return objective_->prepare(dataset_->load(slice)); }, settings_,
+                  group_.rank(), step_);
+    // The run may have ended between a checkpoint and its validation.
+    if (group_.share(log_ && log_->last_validation() < step_ ? "due" : "") == "due") validate_if_due();
+    observer.on_start();
+    for (bool stop = false; !stop && step_ < settings_.steps;) {
+      stop = take_step(loader, observer);
+      folder_->check_saving(false);
+      // While steps are being skipped, a new checkpoint would only push out a sound one.
+      if (stop || step_ == settings_.steps || (step_ % settings_.checkpoint_every == 0 && skipped_ < 2)) {
+        if (log_) log_->sync();
+        folder_->save(step_, *optimizer_);
+      }
+      if (!stop) validate_if_due();
+    }
+    folder_->check_saving(true);
+    optimizer_->with_average([&] {
+      const Tensors weights = optimizer_->weights();
+      if (group_.leads()) objective_->save(folder_->model(), weights);
+    });
+    group_.barrier();  // a launcher may end the others as soon as one has gone
+    return step_ == settings_.steps;
+  }
+
+ private:
+  static int64_t checked_multiple(const Plan& plan) {
+    const int64_t multiple = plan.recipe->multiple();
+    plan.settings.data.check(plan.config, multiple);
+    return multiple;
+  }
+
+  /// Gives whether to stop.
+  bool take_step(Loader& loader, const Observer& observer) {
+    const StepSettings step{settings_.accumulation, settings_.learning_rate_at(step_++), observer.wants_to_stop};
+    StepResult result;
+    group_.on_device([&] { result = run_step(std::ref(loader), step, *optimizer_, group_); });
+    if (log_) log_->add_step(step_, step.learning_rate, result.metrics, result.skipped);
+    skipped_ = result.skipped ? skipped_ + 1 : 0;
+    if (result.skipped) logger().warn("step {} is skipped: its loss or gradient is not finite", step_);
+    if (skipped_ == std::min<int64_t>(kMaxSkippedInARow, settings_.steps))
+      fail("{} steps in a row were not finite; lower train.learning_rate, or check the base's weights", skipped_);
+    observer.on_step({step_, settings_.steps, result.metrics.at("loss")});
+    return result.stop;
+  }
+
+  void validate_if_due() {
+    if (!settings_.validation.is_on() || (step_ % settings_.validation.every != 0 && step_ != settings_.steps)) return;
+    optimizer_->with_average([&] {
+      const auto [scores, sheet] = validate(*objective_, data_, group_);
+      if (log_) log_->add_validation(step_, scores, sheet);
+      std::string text;
+      for (const auto& [name, score] : scores) text += fmt::format("  {} {:.4g}", name, score);
+      logger().info("validation at step {}:{}", step_, text);
+    });
+  }
+
+  const RunSettings& settings_;
+  ranks::Group& group_;
+  RunData data_;
+  std::optional<data::Dataset> dataset_;
+  std::optional<RunFolder> folder_;
+  std::unique_ptr<Objective> objective_;
+  std::optional<Optimizer> optimizer_;
+  std::optional<RunLog> log_;
+  int64_t step_ = 0;
+  int skipped_ = 0;  // in a row
+};
+
+}  // namespace
+
+bool run(const Plan& plan, const Compute& compute, ranks::Group& group, const Observer& observer) {
+  const at::DeviceGuard on_device(compute.device);
+  try {
+    return Run(plan, compute, group)(observer);
+  } catch (const std::exception& error) {
+    if (is_out_of_memory(error)) fail("out of memory on {}; {}", compute.device.str(), kMemoryAdvice);
+    throw;
+  }
 }
 
 }  // namespace mcr::train

@@ -1,15 +1,8 @@
 #pragma once
 
-#include "train/objective.h"
-#include "train/run_folder.h"
+#include "train/recipe.h"
 
 namespace mcr::train {
-
-/// "loss", its terms and "grad_norm".
-using Metrics = std::map<std::string, double>;
-
-/// One update from the mean gradient of `count` batches.
-Metrics run_step(const std::function<Batch()>& next_batch, int64_t count, Optimizer& optimizer, double learning_rate);
 
 struct Progress {
   int64_t step = 0;  ///< steps done
@@ -17,10 +10,21 @@ struct Progress {
   double loss = 0;
 };
 
-/// Called after each step. Returning false saves the run and stops it.
-using Observer = std::function<bool(const Progress&)>;
+/// How a program follows a run.
+struct Observer {
+  /// Called when the steps begin. Until then there is nothing to save.
+  std::function<void()> on_start = [] {};
+  std::function<void(const Progress&)> on_step = [](const Progress&) {};
+  /// Asked in each step. True on any rank saves the run after that step and stops it.
+  std::function<bool()> wants_to_stop = [] { return false; };
+};
 
-/// Trains from where the folder's run stands, and writes the model. Gives whether all steps are done.
-bool run_loop(Objective& objective, const LoopSettings& settings, RunFolder& folder, const Observer& observer);
+/// Trains from where the output folder's run stands, and writes the model. Every rank calls it.
+/// Gives whether all steps are done.
+bool run(const Plan& plan, const Compute& compute, ranks::Group& group, const Observer& observer);
+
+/// What to change in the config when memory runs out.
+constexpr std::string_view kMemoryAdvice =
+    "set train.recompute to true, lower train.batch_size and raise train.accumulation to match, or lower data.width";
 
 }  // namespace mcr::train

@@ -1,7 +1,11 @@
 #include "train/mcr_loss.h"
 
+#include "nn/recompute.h"
+
 namespace mcr::train {
 namespace {
+
+constexpr double kKeptWithRecomputation = 0.35;  // the blocks' inputs, the hint network, and the largest block
 
 /// About how many values one branch keeps for its backward pass, for each pixel of the picture.
 double values_per_pixel(const sdxl::ControlNetConfig& config) {
@@ -31,33 +35,36 @@ McrLoss::McrLoss(const nn::Component& unet, const nn::Component& controlnet, con
     : settings_(settings),
       compute_(compute),
       config_(controlnet.config),
-      unet_({unet.source, compute, nn::Role::Frozen}, sdxl::UNetConfig(unet.config), text),
-      controlnet_({controlnet.source, compute, parameters_}, config_, text) {}
+      networks_(std::make_shared<sdxl::Networks>(
+          sdxl::UNet({unet.source, compute, nn::Role::Frozen}, sdxl::UNetConfig(unet.config), text),
+          sdxl::ControlNet({controlnet.source, compute, parameters_}, config_, text))) {}
 
-Branches McrLoss::choose(const Tensor& hints) {
-  if (settings_.branches != Branches::Auto) return settings_.branches;
-  const auto element = static_cast<int64_t>(hints.element_size());
-  if (!room_) {  // by the first step, the optimizer has taken its share
-    room_ = free_memory(compute_.device);
-    for (const nn::Parameter& parameter : parameters_.trained) *room_ -= parameter.value.numel() * element;
-  }
+double McrLoss::room_for(const Tensor& hints) {
+  if (!room_) room_ = free_memory(compute_.device);  // by the first step, the optimizer has taken its share
   // The plain operations keep more than the fused ones.
   const double margin = compute_.device.is_cuda() ? 1.15 : 2;
-  const double branch =
-      margin * values_per_pixel(config_) * static_cast<double>(hints.size(0) * hints.size(2) * hints.size(3) * element);
-  const double fitting = static_cast<double>(*room_) / branch;
-  if (fitting >= static_cast<double>(hints.size(1))) return Branches::Together;
-  return fitting >= 2 ? Branches::InTurn : Branches::Recompute;
+  const int64_t pixel_bytes = hints.size(0) * hints.size(2) * hints.size(3) * hints.element_size();
+  return static_cast<double>(*room_) / (margin * values_per_pixel(config_) * static_cast<double>(pixel_bytes));
 }
 
 McrLoss::Result McrLoss::operator()(const Question& question, const Tensor& hints, const Backward& backward) {
-  const Branches branches = hints.size(1) == 1 ? Branches::Together : choose(hints);
+  double room = room_for(hints);
+  const nn::Recomputation recomputation(nn::Recomputation::is_on() || (room < 1 && settings_.may_recompute_blocks));
+  if (nn::Recomputation::is_on()) room /= kKeptWithRecomputation;
+  Branches branches = hints.size(1) == 1 ? Branches::Together : settings_.branches;
+  if (branches == Branches::Auto) {
+    branches = room >= static_cast<double>(hints.size(1)) ? Branches::Together
+               : room >= 2                                ? Branches::InTurn
+                                                          : Branches::Recompute;
+  }
+
+  const auto& [unet, controlnet] = *networks_;
   // The U-Net's encoder does not depend on the ControlNet, so it runs once, and no gradient passes through it.
-  const sdxl::Features features = unet_.encoder(question.noisy_latent, question.conditioning);
+  const sdxl::Features features = unet.encoder(question.noisy_latent, question.conditioning);
   const Predict predict = [&](const Tensor& some) {
-    const Tensor embedded = controlnet_.embed_hint(some.flatten(0, 1).contiguous());
-    sdxl::Features steered = sdxl::steer(features, controlnet_(question.noisy_latent, question.conditioning, embedded));
-    return unet_.decoder(std::move(steered), *question.conditioning.text)
+    const Tensor embedded = controlnet.embed_hint(some.flatten(0, 1).contiguous());
+    sdxl::Features steered = sdxl::steer(features, controlnet(question.noisy_latent, question.conditioning, embedded));
+    return unet.decoder(std::move(steered), *question.conditioning.text)
         .to(at::kFloat)
         .unflatten(0, {some.size(0), -1});
   };
@@ -81,14 +88,14 @@ McrLoss::Result McrLoss::together(const Predict& predict, const Tensor& noise, c
                                   const Backward& backward) const {
   Result result{.predictions = predict(hints).unbind(1)};
   result.terms = terms(noise, result.predictions);
-  backward(result.terms["loss"]);
+  backward(result.terms["loss"], Pass::Last);
   return result;
 }
 
 McrLoss::Result McrLoss::in_turn(const Predict& predict, const Tensor& noise, const Tensor& hints, bool recompute,
                                  const Backward& backward) const {
   const auto branch = [&](int64_t index, bool with_gradients) {
-    const at::AutoGradMode mode(with_gradients);
+    const at::AutoGradMode mode(with_gradients && at::GradMode::is_enabled());
     return predict(hints.narrow(1, index, 1)).squeeze(1);
   };
   // Each pass differentiates the loss with respect to one prediction, and holds the others constant.
@@ -96,12 +103,12 @@ McrLoss::Result McrLoss::in_turn(const Predict& predict, const Tensor& noise, co
   Result result{.predictions = {original.detach()}};
   for (int64_t index = 1; index < hints.size(1); ++index) {
     const Tensor perturbed = branch(index, true);
-    backward(terms(noise, {original.detach(), perturbed})["loss"]);
+    backward(terms(noise, {original.detach(), perturbed})["loss"], Pass::More);
     result.predictions.push_back(perturbed.detach());
   }
   result.predictions[0] = recompute ? branch(0, true) : original;
   result.terms = terms(noise, result.predictions);
-  backward(result.terms["loss"]);
+  backward(result.terms["loss"], Pass::Last);
   return result;
 }
 

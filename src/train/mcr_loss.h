@@ -1,7 +1,6 @@
 #pragma once
 
-#include "sdxl/controlnet.h"
-#include "sdxl/unet.h"
+#include "sdxl/networks.h"
 #include "train/denoising.h"
 #include "train/objective.h"
 
@@ -23,6 +22,7 @@ struct McrLossSettings {
   double lambda = 2;
   bool detach_original = false;  ///< the consistency term does not move the original's prediction
   Branches branches = Branches::Auto;
+  bool may_recompute_blocks = true;  ///< if not even one branch fits otherwise
 };
 
 /// mse(noise, original) + lambda * sum of mse(original, perturbed), for a ControlNet on a frozen U-Net.
@@ -39,11 +39,13 @@ class McrLoss {
   Result operator()(const Question& question, const Tensor& hints, const Backward& backward);
 
   const nn::Parameters& parameters() const { return parameters_; }
+  const std::shared_ptr<const sdxl::Networks>& networks() const { return networks_; }
 
  private:
   using Predict = std::function<Tensor(const Tensor& hints)>;
 
-  Branches choose(const Tensor& hints);
+  /// How many branches the free memory holds.
+  double room_for(const Tensor& hints);
   Result together(const Predict& predict, const Tensor& noise, const Tensor& hints, const Backward& backward) const;
   Result in_turn(const Predict& predict, const Tensor& noise, const Tensor& hints, bool recompute,
                  const Backward& backward) const;
@@ -53,8 +55,7 @@ class McrLoss {
   Compute compute_;
   sdxl::ControlNetConfig config_;
   nn::Parameters parameters_;
-  sdxl::UNet unet_;
-  sdxl::ControlNet controlnet_;
+  std::shared_ptr<const sdxl::Networks> networks_;
   std::optional<int64_t> room_;  // bytes for activations
 };
 

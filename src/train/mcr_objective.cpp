@@ -1,144 +1,118 @@
 #include "train/mcr_objective.h"
 
-#include "core/log.h"
 #include "io/hub.h"
-#include "masks/perturb.h"
-#include "ops/self_check.h"
-#include "sdxl/base.h"
+#include "io/photo.h"
+#include "remove/pipeline.h"
+#include "remove/sdxl_engine.h"
 #include "sdxl/model_card.h"
 #include "train/mcr_loss.h"
+#include "train/mcr_masks.h"
+#include "train/prompts.h"
 
 namespace mcr::train {
 namespace {
 
-constexpr double kReferenceWidth = 1024;  // the width that the dilation's range is given for
-
-struct McrSettings {
-  explicit McrSettings(Config& config)
+struct McrRecipe : Recipe {
+  explicit McrRecipe(Config& config)
       : base(config.required_path("base").string()),
         controlnet(config.path("controlnet").string()),
         prompt(config.text("prompt")),
-        data(config),
-        loop(config),
         cache_gb(Latents::read_limit(config)),
         loss{.lambda = config.number("mcr.lambda", 2),
              .detach_original = config.flag("mcr.detach_original", false),
              .branches = branches_named(config.choice("mcr.branches", branches_names()))},
-        dilate(config.flag("mcr.dilate", true) && loss.lambda > 0),
-        reshape(config.flag("mcr.reshape", true) && loss.lambda > 0),
-        dilation_min(config.number("mcr.dilation_min", 8, {0, kReferenceWidth})),
-        dilation_max(config.number("mcr.dilation_max", 32, {0, kReferenceWidth})) {
-    config.finish();
-    if (dilation_min > dilation_max)
-      config.reject("mcr.dilation_min", fmt::format("is more than mcr.dilation_max, {}", dilation_max));
-    data.check(config, 1);
-  }
+        perturbations(config, loss.lambda > 0) {}
 
-  /// The sample's masks: the original, and then those of the perturbations that are on.
-  std::vector<cv::Mat> masks_of(const data::Sample& sample) const {
-    std::vector<cv::Mat> result{sample.hole};
-    const auto scaled = [&](double radius) { return std::max(1, cvRound(radius * data.width / kReferenceWidth)); };
-    if (dilate)
-      result.push_back(
-          masks::dilate(sample.hole, sample.random.fork("dilate").between(scaled(dilation_min), scaled(dilation_max))));
-    if (reshape) result.push_back(masks::reshape(sample.hole, data.mask_preset, sample.random.fork("reshape")));
-    return result;
+  void check(const Config& config) const override { perturbations.check(config); }
+  int64_t multiple() const override { return sdxl::Base::open(base).latent_factor(); }
+  Masks masks(const data::Sample& sample, const data::DataSettings& data) const override {
+    return perturbations(sample, data);
   }
+  std::unique_ptr<Objective> load(const RunSettings& settings, const Compute& compute, const data::Dataset& dataset,
+                                  const ranks::Group& group) const override;
 
   std::string base;
   std::string controlnet;
   std::string prompt;
-  data::DataSettings data;
-  LoopSettings loop;
   double cache_gb;
   McrLossSettings loss;
-  bool dilate;
-  bool reshape;
-  double dilation_min;
-  double dilation_max;
+  Perturbations perturbations;
 };
 
-nn::Component starting_point(const McrSettings& settings, const sdxl::Base& base) {
-  if (settings.controlnet.empty())
-    return sdxl::controlnet_from_unet(base.unet, base.latent_factor(), settings.loop.random.fork("weights"));
-  nn::Component controlnet = nn::open_component(io::find_model(settings.controlnet));
+nn::Component starting_point(const std::string& name, const sdxl::Base& base, Random random) {
+  if (name.empty()) return sdxl::controlnet_from_unet(base.unet, base.latent_factor(), random);
+  nn::Component controlnet = nn::open_component(io::find_model(name));
   sdxl::check_fit(controlnet, base.unet, base.latent_factor());
   return controlnet;
 }
 
+McrLossSettings with_run(McrLossSettings loss, const RunSettings& settings) {
+  loss.may_recompute_blocks = settings.recompute != false;
+  return loss;
+}
+
 class McrObjective : public Objective {
  public:
-  McrObjective(const McrSettings& settings, sdxl::Base base, const Compute& compute)
-      : settings_(settings),
+  McrObjective(const McrRecipe& recipe, const RunSettings& settings, const Compute& compute, int ranks)
+      : recipe_(recipe),
+        settings_(settings),
         compute_(compute),
-        dataset_(settings.data, base.latent_factor(), settings.loop.global_batch(), settings.loop.random.fork("data")),
-        schedule_(base.scheduler),
-        start_(starting_point(settings, base)),
-        prompt_(base.embed({settings.prompt}, compute)[0]),
-        text_(std::make_shared<sdxl::TextContext>(prompt_.tokens)),
-        latents_(base.vae, compute, settings.loop.output / "latents", settings.cache_gb),
-        loss_(base.unet, start_, compute, text_->is_zero() ? sdxl::Text::Zero : sdxl::Text::Prompted, settings.loss) {}
+        base_(sdxl::Base::open(recipe.base)),
+        schedule_(base_.scheduler),
+        start_(starting_point(recipe.controlnet, base_, settings.random.fork("weights"))),
+        prompts_(base_, recipe.prompt, settings.data.captions, compute),
+        latents_(base_.vae, compute, {settings.output / "latents", recipe.cache_gb, ranks}),
+        loss_(base_.unet, start_, compute, prompts_.use(), with_run(recipe.loss, settings)) {}
 
   const nn::Parameters& parameters() const override { return loss_.parameters(); }
 
-  Batch load(const data::Slice& slice) override {
-    const std::vector<data::Sample> samples = dataset_.load(slice);
-    std::vector<cv::Mat> images;
-    std::vector<cv::Mat> masks;
-    for (const data::Sample& sample : samples) {
-      images.push_back(sample.image);
-      masks.append_range(settings_.masks_of(sample));
-    }
-    return [this, denoising = Denoising(samples, latents_, schedule_, compute_),
-            image = compute_.stage(to_tensor(images)).unsqueeze(1),
-            mask = compute_.stage(to_tensor(masks)).unflatten(0, {slice.count, -1})](const Backward& backward) {
+  Batch prepare(const std::vector<data::Sample>& samples) override {
+    return [this, denoising = Denoising(samples, latents_, schedule_, compute_), captions = prompts_.tokenize(samples),
+            hints = Hints(samples, recipe_.perturbations, settings_.data, compute_)](const Backward& backward) {
       Question question = denoising.ask(latents_);
-      question.conditioning.text = text_;
-      if (prompt_.pooled.defined()) question.conditioning.pooled = sdxl::repeat_to(prompt_.pooled, image.size(0));
-      const Tensor hints =
-          sdxl::make_hint(compute_.cast(compute_.upload(image) / 255.0), compute_.upload(mask) != 0, sdxl::kHoleValue);
-      return loss_(question, hints, backward).terms;
+      prompts_.condition(question.conditioning, captions);
+      return loss_(question, hints.upload(), backward).terms;
+    };
+  }
+
+  Painter painter() override {
+    const sdxl::InpaintSettings settings{.steps = settings_.validation.steps,
+                                         .prompt = prompts_.prompt(),
+                                         .guidance = sdxl::kDefaultGuidance,
+                                         .use_graphs = false};  // they would take memory from training
+    const auto inpainter = std::make_shared<sdxl::Inpainter>(base_, loss_.networks(), compute_, settings);
+    return [engine = removal::sdxl_engine(inpainter, settings_.data.width)](const data::Sample& sample) {
+      cv::Mat photo;
+      cv::cvtColor(sample.image, photo, cv::COLOR_RGB2BGR);
+      return io::to_rgb8(removal::remove_object(photo, sample.hole, engine, {}));
     };
   }
 
   void save(const io::fs::path& folder, const Tensors& tensors) override {
     nn::save_component(folder, start_.config.json(), tensors);
-    const std::string base =
-        io::fs::exists(settings_.base) ? io::fs::canonical(settings_.base).string() : settings_.base;
-    sdxl::ModelCard{base, settings_.data.width, sdxl::kHoleValue, settings_.prompt}.write(folder);
+    const std::string base = io::fs::exists(recipe_.base) ? io::fs::canonical(recipe_.base).string() : recipe_.base;
+    sdxl::ModelCard{base, settings_.data.width, sdxl::kHoleValue, recipe_.prompt}.write(folder);
   }
 
  private:
-  const McrSettings& settings_;
+  const McrRecipe& recipe_;
+  const RunSettings& settings_;
   Compute compute_;
-  data::Dataset dataset_;
+  sdxl::Base base_;
   sdxl::NoiseSchedule schedule_;
   nn::Component start_;
-  sdxl::TextEmbedding prompt_;
-  std::shared_ptr<const sdxl::TextContext> text_;
+  Prompts prompts_;
   Latents latents_;
   McrLoss loss_;
 };
 
+std::unique_ptr<Objective> McrRecipe::load(const RunSettings& settings, const Compute& compute, const data::Dataset&,
+                                           const ranks::Group& group) const {
+  return std::make_unique<McrObjective>(*this, settings, compute, group.size());
+}
+
 }  // namespace
 
-bool train_mcr(Config& config, const Observer& observer) {
-  const McrSettings settings(config);
-  const Compute compute = ops::start(settings.loop.device, settings.loop.precision);
-  const at::DeviceGuard on_device(compute.device);
-  const sdxl::Base base = sdxl::Base::open(settings.base);
-  settings.data.check(config, base.latent_factor());
-  RunFolder folder(settings.loop, config);
-  McrObjective objective(settings, base, compute);
-  logger().info("training on {}", compute.describe());
-  try {
-    return run_loop(objective, settings.loop, folder, observer);
-  } catch (const c10::OutOfMemoryError&) {
-    fail(
-        "{} is out of memory; lower train.batch_size and raise train.accumulation, set mcr.branches to recompute, or "
-        "lower data.width",
-        compute.device.str());
-  }
-}
+std::unique_ptr<Recipe> mcr_recipe(Config& config) { return std::make_unique<McrRecipe>(config); }
 
 }  // namespace mcr::train

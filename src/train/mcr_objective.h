@@ -1,11 +1,10 @@
 #pragma once
 
-#include "train/loop.h"
+#include "train/recipe.h"
 
 namespace mcr::train {
 
-/// Trains a ControlNet with Mask Consistency Regularization. The whole config is checked before any model loads.
-/// Gives whether all steps are done.
-bool train_mcr(Config& config, const Observer& observer);
+/// A ControlNet, trained with Mask Consistency Regularization.
+std::unique_ptr<Recipe> mcr_recipe(Config& config);
 
 }  // namespace mcr::train

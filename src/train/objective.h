@@ -5,12 +5,18 @@
 
 namespace mcr::train {
 
-/// Sends a loss backward and adds its gradients to the step's sum. A batch may call it several times.
-using Backward = std::function<void(const Tensor& loss)>;
+/// Whether more backward passes follow in the batch. The last one's gradients go to the other ranks as they come.
+enum class Pass : uint8_t { More, Last };
+
+/// Sends a loss backward and adds its gradients to the step's sum.
+using Backward = std::function<void(const Tensor& loss, Pass pass)>;
 
 /// Samples that are loaded and ready. Calling it runs them forward and backward, and gives "loss" and the loss's terms
 /// as means over the samples, on the device.
 using Batch = std::function<Tensors(const Backward& backward)>;
+
+/// Gives the sample's image, with its hole filled as a user of the model would get it.
+using Painter = std::function<cv::Mat(const data::Sample& sample)>;
 
 /// What the training loop trains.
 class Objective {
@@ -20,9 +26,12 @@ class Objective {
   Objective& operator=(const Objective&) = delete;
   virtual ~Objective() = default;
 
+  /// In the order in which they are used, so that the backward pass finishes the last ones first.
   virtual const nn::Parameters& parameters() const = 0;
   /// Runs on other threads, ahead of the step. The batch itself is called on the loop's thread.
-  virtual Batch load(const data::Slice& slice) = 0;
+  virtual Batch prepare(const std::vector<data::Sample>& samples) = 0;
+  /// For one round of validation. Null if the model makes no pictures.
+  virtual Painter painter() { return nullptr; }
   /// Writes the model, given all its tensors.
   virtual void save(const io::fs::path& folder, const Tensors& tensors) = 0;
 };

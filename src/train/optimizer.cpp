@@ -3,124 +3,140 @@
 #include <ranges>
 
 namespace mcr::train {
-namespace {
 
-/// Each tensor starts on a boundary that suits every kernel.
-int64_t padded(int64_t count) { return (count + 63) / 64 * 64; }
-
-}  // namespace
-
-AdamWSettings::AdamWSettings(Config& config) {
+OptimizerSettings::OptimizerSettings(Config& config) {
   beta1 = config.number("train.beta1", beta1, {0, 0.99999999});
   beta2 = config.number("train.beta2", beta2, {0, 0.99999999});
   epsilon = config.number("train.epsilon", epsilon, {1e-30, 1});
   weight_decay = config.number("train.weight_decay", weight_decay);
   max_grad_norm = config.number("train.max_grad_norm", max_grad_norm);
+  ema_decay = config.number("train.ema_decay", ema_decay, {0, 0.999999});
+  bucket_mb = config.number("train.bucket_mb", bucket_mb, {0, 1e6});
 }
 
-Optimizer::Optimizer(const nn::Parameters& parameters, const AdamWSettings& settings)
-    : parameters_(parameters), settings_(settings) {
+Optimizer::Optimizer(const nn::Parameters& parameters, const OptimizerSettings& settings, ranks::Group& group)
+    : parameters_(parameters),
+      settings_(settings),
+      group_(group),
+      layout_(parameters, static_cast<int64_t>(settings.bucket_mb * 1e6 / sizeof(float)), group.size()),
+      gradients_(layout_, group) {
   const at::NoGradGuard no_gradients;
-  int64_t total = 0;
-  for (const nn::Parameter& parameter : parameters.trained) total += padded(parameter.value.numel());
-  const at::TensorOptions options = parameters.trained.at(0).value.options();
-  const auto zeros = [&](at::IntArrayRef shape) { return at::zeros(shape, options.dtype(at::kFloat)); };
-
-  master_ = zeros({total});
-  const Tensors masters = named(master_, "");
+  const Tensor& whole = gradients_.buffer();
+  const Tensors views = layout_.by_name(whole);
   for (const nn::Parameter& parameter : parameters.trained) {
     // From the source, since the layer's copy may be rounded.
     for (const auto& [name, initial] : std::views::zip(parameter.names, parameter.initial))
-      masters.at(name).copy_(initial.to(master_.device()));
+      views.at(name).copy_(initial.to(whole.device()));
   }
-  working_ = master_.to(options.dtype());
-  for (const auto& [parameter, view] : std::views::zip(parameters.trained, views(working_)))
+  master_ = at::cat(parts(whole));
+  const at::TensorOptions options = parameters.trained[0].value.options();
+  const bool master_serves = options.dtype() == at::kFloat && group.size() == 1 && settings.ema_decay == 0;
+  working_ = master_serves ? master_ : at::empty_like(whole, options);
+  gather(master_, working_);
+  for (const auto& [parameter, view] : std::views::zip(parameters.trained, layout_.by_parameter(working_)))
     parameter.value.set_data(view);
-
-  gradient_ = zeros({total});
-  exp_avg_ = zeros({total});
-  exp_avg_sq_ = zeros({total});
-  updates_ = zeros({});
-  gradient_views_ = views(gradient_);
+  exp_avg_ = at::zeros_like(master_);
+  exp_avg_sq_ = at::zeros_like(master_);
+  if (settings.ema_decay > 0) average_ = master_.clone();
 }
 
-std::vector<Tensor> Optimizer::views(const Tensor& flat) const {
-  std::vector<Tensor> result;
-  int64_t offset = 0;
-  for (const nn::Parameter& parameter : parameters_.trained) {
-    result.push_back(flat.as_strided(parameter.value.sizes(), parameter.value.strides(), offset));
-    offset += padded(parameter.value.numel());
-  }
-  return result;
+std::vector<Tensor> Optimizer::parts(const Tensor& whole) const {
+  std::vector<Tensor> buckets = layout_.by_bucket(whole);
+  for (Tensor& bucket : buckets) bucket = group_.part(bucket);
+  return buckets;
 }
 
-Tensors Optimizer::named(const Tensor& flat, const std::string& prefix) const {
-  Tensors result;
-  for (const auto& [parameter, joined] : std::views::zip(parameters_.trained, views(flat))) {
-    for (const auto& [name, part] : std::views::zip(parameter.names, joined.chunk(std::ssize(parameter.names))))
-      result[prefix + name] = part;
+void Optimizer::gather(const Tensor& own, const Tensor& whole) {
+  if (own.is_same(whole)) return;
+  for (const auto& [part, bucket] : std::views::zip(layout_.by_bucket(own), layout_.by_bucket(whole))) {
+    group_.part(bucket).copy_(part);
+    group_.start_gathering(bucket);
   }
-  return result;
+  group_.finish();
 }
 
-void Optimizer::backward(const Tensor& loss) {
-  loss.backward();
-  std::vector<Tensor> sums;
-  std::vector<Tensor> gradients;
-  for (const auto& [parameter, sum] : std::views::zip(parameters_.trained, gradient_views_)) {
-    Tensor gradient = std::exchange(parameter.value.mutable_grad(), Tensor());
-    if (gradient.defined()) {
-      sums.push_back(sum);
-      gradients.push_back(std::move(gradient));
-    } else if (sum_is_empty_) {
-      sum.zero_();
-    }
-  }
-  if (std::exchange(sum_is_empty_, false)) {
-    at::_foreach_copy_(sums, gradients);
-  } else {
-    at::_foreach_add_(sums, gradients);
-  }
+Tensors Optimizer::gathered(const Tensor& own) {
+  const Tensor& whole = group_.size() == 1 ? own : gradients_.buffer();
+  gather(own, whole);
+  return layout_.by_name(whole);
 }
 
-Tensor Optimizer::gradient_norm() const {
+Tensor Optimizer::squared_norm() const {
   // In pieces, since one running float32 sum over a billion values loses digits.
-  return at::stack(at::_foreach_norm(gradient_.split(1 << 22))).norm();
+  std::vector<Tensor> pieces;
+  for (const Tensor& part : parts(gradients_.buffer())) pieces.append_range(part.split(1 << 22));
+  return at::stack(at::_foreach_norm(pieces)).to(at::kDouble).square().sum();
 }
 
 void Optimizer::update(double learning_rate, double norm) {
-  sum_is_empty_ = true;
-  if (!std::isfinite(norm)) return;
+  const auto scalar = [&](double value) { return at::full({}, value, master_.options()); };
   std::optional<Tensor> divisor;
   if (settings_.max_grad_norm > 0 && norm > settings_.max_grad_norm)
-    divisor = at::full_like(updates_, (norm + 1e-6) / settings_.max_grad_norm);
-  updates_ += 1;
-  at::_fused_adamw_({master_}, {gradient_}, {exp_avg_}, {exp_avg_sq_}, {}, {updates_}, learning_rate, settings_.beta1,
-                    settings_.beta2, settings_.weight_decay, settings_.epsilon, false, false, divisor);
-  publish();
+    divisor = scalar((norm + 1e-6) / settings_.max_grad_norm);
+  const auto count = static_cast<double>(++updates_);
+  at::_fused_adamw_(layout_.by_bucket(master_), parts(gradients_.buffer()), layout_.by_bucket(exp_avg_),
+                    layout_.by_bucket(exp_avg_sq_), {}, std::vector(layout_.buckets().size(), scalar(count)),
+                    learning_rate, settings_.beta1, settings_.beta2, settings_.weight_decay, settings_.epsilon, false,
+                    false, divisor);
+  gather(master_, working_);
+  // diffusers' EMAModel, whose decay grows at first so that the starting weights are soon forgotten.
+  if (average_.defined())
+    average_.lerp_(master_, updates_ == 1 ? 1 : 1 - std::min(settings_.ema_decay, count / (count + 9)));
 }
 
-void Optimizer::publish() {
-  if (!working_.is_same(master_)) working_.copy_(master_);
+void Optimizer::with_average(const std::function<void()>& work) {
+  if (average_.defined()) gather(average_, working_);
+  work();
+  if (average_.defined()) gather(master_, working_);
 }
 
-Tensors Optimizer::weights() const {
-  Tensors result = named(master_, "");
-  for (const auto& [name, tensor] : parameters_.idle) result[name] = tensor.to(at::kFloat);
+Tensors Optimizer::weights() {
+  Tensors result = gathered(average_.defined() ? average_ : master_);
+  for (const auto& [name, tensor] : parameters_.idle) result[name] = group_.leads() ? tensor.to(at::kFloat) : tensor;
   return result;
 }
 
-Tensors Optimizer::state() const {
-  Tensors result = named(master_, "weight.");
-  result.merge(named(exp_avg_, "exp_avg."));
-  result.merge(named(exp_avg_sq_, "exp_avg_sq."));
-  result["updates"] = updates_;
+Tensors Optimizer::gradients() {
+  for (const Tensor& bucket : layout_.by_bucket(gradients_.buffer())) group_.start_gathering(bucket);
+  group_.finish();
+  return layout_.by_name(gradients_.buffer());
+}
+
+std::vector<std::pair<std::string, Tensor>> Optimizer::kinds() const {
+  std::vector<std::pair<std::string, Tensor>> result{
+      {"weight.", master_}, {"exp_avg.", exp_avg_}, {"exp_avg_sq.", exp_avg_sq_}};
+  if (average_.defined()) result.emplace_back("average.", average_);
   return result;
 }
 
-void Optimizer::restore(const io::SafetensorsFile& file) {
-  for (const auto& [name, tensor] : state()) tensor.copy_(file.get(name, tensor.sizes()).to(tensor.device()));
-  publish();
+io::LazyTensors Optimizer::state() {
+  io::LazyTensors tensors = io::lazy({{"updates", at::full({}, updates_, at::kFloat)}});
+  const Tensors shapes = layout_.by_name(working_);
+  for (const auto& [prefix, own] : kinds()) {
+    const auto views = std::make_shared<Tensors>();
+    for (const auto& [name, like] : shapes) {
+      tensors.emplace_back(prefix + name, like.sizes().vec(), at::kFloat, [this, views, own, name] {
+        if (views->empty()) *views = gathered(own);
+        return views->at(name);
+      });
+    }
+  }
+  return tensors;
+}
+
+void Optimizer::restore(const io::SafetensorsFile* file) {
+  const Tensor& whole = gradients_.buffer();
+  const Tensors views = group_.leads() ? layout_.by_name(whole) : Tensors();
+  for (const auto& [prefix, own] : kinds()) {
+    for (const auto& [name, view] : views) {
+      const bool starts_now = own.is_same(average_) && !file->contains(prefix + name);
+      view.copy_(file->get((starts_now ? "weight." : prefix) + name, view.sizes()).to(view.device()));
+    }
+    group_.broadcast(whole);
+    at::_foreach_copy_(layout_.by_bucket(own), parts(whole));
+  }
+  updates_ = group_.sum(group_.leads() ? file->get("updates", {}).to(at::kFloat) : at::zeros({})).item<int64_t>();
+  gather(master_, working_);
 }
 
 }  // namespace mcr::train

@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <set>
-#include <sstream>
-
 #include "core/error.h"
 #include "core/log.h"
 
@@ -13,23 +10,9 @@ namespace mcr::train {
 namespace {
 
 namespace fs = io::fs;
+using namespace std::chrono_literals;
 
-constexpr const char* kFormatVersion = "1";
-
-/// Whether a run can go on after this key has changed.
-bool may_change(const std::string& key) {
-  static const std::set<std::string> keys{
-      "output",        "train.steps",  "train.learning_rate", "train.checkpoint_every", "train.keep_checkpoints",
-      "train.workers", "train.device", "train.precision",     "train.latent_cache_gb",  "mcr.branches"};
-  return keys.contains(key);
-}
-
-/// "photos", "./photos" and "photos/" are the same setting.
-bool same_setting(const nlohmann::json& a, const nlohmann::json& b) {
-  std::error_code not_paths;
-  return a == b ||
-         (a.is_string() && b.is_string() && fs::equivalent(a.get<std::string>(), b.get<std::string>(), not_paths));
-}
+std::string name_of(int64_t step) { return fmt::format("step-{:08}.safetensors", step); }
 
 int64_t step_of(const fs::path& checkpoint) {
   return std::strtoll(checkpoint.stem().string().substr(5).c_str(), nullptr, 10);
@@ -37,30 +20,32 @@ int64_t step_of(const fs::path& checkpoint) {
 
 }  // namespace
 
-RunFolder::RunFolder(const LoopSettings& settings, const Config& config)
-    : folder_(settings.output), config_(config), keep_(settings.keep_checkpoints) {
+RunFolder::RunFolder(const Plan& plan, ranks::Group& group, bool saves_in_background)
+    : plan_(plan), group_(group), folder_(plan.settings.output), saves_in_background_(saves_in_background) {
+  if (group.leads()) {
+    lock();
+    open_latest();
+    for (const char* part : {"checkpoints", "model", "validation", "latents"}) io::remove_partial_files(folder_ / part);
+  }
+  group.barrier();
+}
+
+void RunFolder::lock() {
   std::error_code error;
   fs::create_directories(folder_ / "checkpoints", error);
-  if (error) config.reject("output", fmt::format("cannot be made at {}: {}", folder_.string(), error.message()));
+  if (error) plan_.config.reject("output", fmt::format("cannot be made at {}: {}", folder_.string(), error.message()));
   lock_.emplace(folder_ / ".lock", O_RDWR | O_CREAT);
-  if (flock(lock_->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    refuse("{}: another run is using this folder", folder_.string());
-  open_latest();
-  if (latest_) {
-    check_latest(settings);
-  } else if (!checkpoints().empty()) {
-    fail("{}: none of its checkpoints is whole; move them away to start again", folder_.string());
-  } else if (fs::exists(model())) {
-    refuse("{}: holds a model but no checkpoint to continue from; choose another output", folder_.string());
+  // A run that was just killed may take a moment to go.
+  for (auto waited = 0ms; flock(lock_->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; waited += 100ms) {
+    if (waited == 2s) refuse("{}: another run is using this folder", folder_.string());
+    std::this_thread::sleep_for(100ms);
   }
 }
 
 std::vector<fs::path> RunFolder::checkpoints() const {
   std::vector<fs::path> files;
   for (const fs::path& file : fs::directory_iterator(folder_ / "checkpoints")) {
-    const bool ours = file.stem().string().starts_with("step-") &&
-                      file.filename() == fmt::format("step-{:08}.safetensors", step_of(file));
-    if (ours) files.push_back(file);
+    if (file.stem().string().starts_with("step-") && file.filename() == name_of(step_of(file))) files.push_back(file);
   }
   std::ranges::sort(files, std::greater(), step_of);
   return files;
@@ -70,69 +55,65 @@ void RunFolder::open_latest() {
   for (const fs::path& file : checkpoints()) {
     try {
       latest_.emplace(file);
-      return;
+    } catch (const UsageError&) {
+      throw;
     } catch (const Error& error) {
       logger().warn("passing over a damaged checkpoint: {}", error.what());
+      continue;
     }
+    latest_->check_fit(plan_, group_.size());
+    if (step_of(file) <= plan_.settings.steps) return;
+    plan_.config.reject("train.steps",
+                        fmt::format("is less than the {} steps that {} has done", step_of(file), file.string()));
   }
-}
-
-int64_t RunFolder::latest_step() const { return latest_ ? step_of(latest_->path()) : 0; }
-
-void RunFolder::check_latest(const LoopSettings& settings) const {
-  io::Metadata metadata = latest_->metadata();
-  const std::string file = latest_->path().string();
-  const auto before = nlohmann::json::parse(metadata["config"], nullptr, false);
-  if (metadata["mcr_checkpoint"] != kFormatVersion || !before.is_object()) {
-    fail("{}: is not a checkpoint of format {}; a later release may have written it", file, kFormatVersion);
-  }
-  std::vector<std::string> changes;
-  for (const auto& [key, value] : config_.resolved().items()) {
-    if (may_change(key) || !before.contains(key) || same_setting(before[key], value)) continue;
-    changes.push_back(fmt::format("{} was {} and is now {}", key, before[key].dump(), value.dump()));
-  }
-  if (!changes.empty())
-    refuse("{}: cannot continue with other settings: {}. Choose another output for a new run", file,
-           fmt::join(changes, "; "));
-  if (latest_step() > settings.steps)
-    config_.reject("train.steps", fmt::format("is less than the {} steps that {} has done", latest_step(), file));
+  if (!checkpoints().empty())
+    fail("{}: none of its checkpoints is whole; move them away to start again", folder_.string());
+  if (fs::exists(model()))
+    refuse("{}: holds a model but no checkpoint to continue from; choose another output", folder_.string());
 }
 
 int64_t RunFolder::resume(Optimizer& optimizer) {
-  const int64_t step = latest_step();
-  if (latest_) {
-    optimizer.restore(*latest_);
-    logger().info("continuing from {}", latest_->path().string());
-    latest_.reset();
+  const auto step = group_.sum(at::tensor(latest_ ? step_of(latest_->file().path()) : 0)).item<int64_t>();
+  if (step > 0) optimizer.restore(latest_ ? &latest_->file() : nullptr);
+  if (!group_.leads()) return step;
+  if (latest_) logger().info("continuing from {}", latest_->file().path().string());
+  latest_.reset();
+  for (const fs::path& file : checkpoints()) {
+    if (step_of(file) > step) fs::rename(file, file.string() + ".damaged");  // or it would push out a sound one
   }
-  for (const fs::path& file : fs::directory_iterator(folder_ / "checkpoints")) {
-    if (io::is_partial(file)) fs::remove(file);
-  }
-  const fs::path file = folder_ / "metrics.jsonl";
-  std::istringstream lines(fs::exists(file) ? io::read_file(file) : "");
-  std::string kept;
-  for (std::string line; std::getline(lines, line);) {
-    const auto metrics = nlohmann::json::parse(line, nullptr, false);
-    if (metrics.is_object() && metrics.value("step", step + 1) <= step) kept += line + "\n";
-  }
-  io::write_file(file, kept);
-  metrics_.emplace(file, O_WRONLY | O_APPEND);
   // Not config.yaml, which may be the user's own file.
-  io::write_file(folder_ / "resolved_config.yaml", config_.resolved_yaml());
+  io::write_file(folder_ / "resolved_config.yaml", plan_.config.resolved_yaml());
   return step;
 }
 
-void RunFolder::log(const nlohmann::ordered_json& metrics) const { metrics_->append(metrics.dump() + "\n"); }
-
-void RunFolder::save(int64_t step, const Optimizer& optimizer) const {
-  metrics_->sync();
-  io::write_safetensors(folder_ / "checkpoints" / fmt::format("step-{:08}.safetensors", step), optimizer.state(),
-                        {{"mcr_checkpoint", kFormatVersion}, {"config", config_.resolved().dump()}});
-  int64_t kept = 0;
-  for (const fs::path& file : checkpoints()) {
-    // A later one is damaged, or the run would have continued from it.
-    if (step_of(file) <= step && ++kept > keep_) fs::remove(file);
+void RunFolder::save(int64_t step, Optimizer& optimizer) {
+  check_saving(true);
+  io::LazyTensors state = optimizer.state();
+  if (!group_.leads()) {
+    for (const io::LazyTensor& tensor : state) tensor.get();
+  } else if (saves_in_background_) {
+    for (const io::LazyTensor& tensor : state) {
+      Tensor& copy = copies_[tensor.name];  // kept, since new pages take longer than the copying
+      if (!copy.defined()) copy = at::empty(tensor.shape, tensor.dtype);
+      copy.copy_(tensor.get().contiguous());
+    }
+    saving_ = std::async(std::launch::async, [this, step] { write(step, io::lazy(copies_)); });
+  } else {
+    write(step, std::move(state));
   }
+}
+
+void RunFolder::check_saving(bool wait) {
+  // Waking now and then shows the other ranks that this one is not hung.
+  while (saving_.valid() && saving_.wait_for(wait ? 100ms : 0ms) != std::future_status::ready) {
+    if (!wait) return;
+  }
+  if (saving_.valid()) saving_.get();
+}
+
+void RunFolder::write(int64_t step, io::LazyTensors state) const {
+  Checkpoint::write(folder_ / "checkpoints" / name_of(step), std::move(state), plan_.config, group_.size());
+  for (const fs::path& file : checkpoints() | std::views::drop(plan_.settings.keep_checkpoints)) fs::remove(file);
 }
 
 }  // namespace mcr::train

@@ -1,36 +1,42 @@
 #pragma once
 
-#include "train/settings.h"
+#include <future>
+
+#include "train/checkpoint.h"
 
 namespace mcr::train {
 
-/// A run's output folder: its checkpoints, its metrics and its resolved config. Only one run has it open at a time.
+/// A run's output folder and its checkpoints. Only one run has it open at a time. Every rank makes the same calls, and
+/// the leader alone touches the files, so nodes need not share the folder.
 class RunFolder {
  public:
   /// Refuses a folder that is in use, that holds a model which cannot be continued, or whose checkpoint was made with
   /// other settings. It changes nothing that is there.
-  RunFolder(const LoopSettings& settings, const Config& config);
+  RunFolder(const Plan& plan, ranks::Group& group, bool saves_in_background);
 
-  /// Restores the newest whole checkpoint and drops the metrics that came after it. Gives the steps done.
+  /// Restores the newest whole checkpoint, and sets later, damaged ones aside. Gives the steps done.
   int64_t resume(Optimizer& optimizer);
-  void log(const nlohmann::ordered_json& metrics) const;
-  /// Writes a checkpoint, and only then removes the oldest.
-  void save(int64_t step, const Optimizer& optimizer) const;
+  /// Writes a checkpoint, and only then removes the oldest. In the background, it first copies the state to the host.
+  void save(int64_t step, Optimizer& optimizer);
+  /// Throws if a checkpoint in the background has failed. With `wait`, it first lets that finish.
+  void check_saving(bool wait);
 
   io::fs::path model() const { return folder_ / "model"; }
 
  private:
-  std::vector<io::fs::path> checkpoints() const;  // the newest first
+  void lock();
   void open_latest();
-  void check_latest(const LoopSettings& settings) const;
-  int64_t latest_step() const;
+  std::vector<io::fs::path> checkpoints() const;  // the newest first
+  void write(int64_t step, io::LazyTensors state) const;
 
+  const Plan& plan_;
+  ranks::Group& group_;
   io::fs::path folder_;
-  const Config& config_;
-  int64_t keep_;
+  bool saves_in_background_;
   std::optional<io::Descriptor> lock_;
-  std::optional<io::Descriptor> metrics_;
-  std::optional<io::SafetensorsFile> latest_;
+  std::optional<Checkpoint> latest_;
+  Tensors copies_;
+  std::future<void> saving_;
 };
 
 }  // namespace mcr::train

@@ -1,5 +1,8 @@
 #include "data/dataset.h"
 
+#include <opencv2/imgcodecs.hpp>
+
+#include "data/buckets.h"
 #include "data/holes.h"
 #include "io/photo.h"
 #include "support.h"
@@ -22,35 +25,13 @@ TEST(Buckets, FitThePhotosShape) {
   }
 }
 
-TEST(BatchOrder, AnEpochShowsEverySampleInBatchesOfOneBucket) {
-  for (int trial = 0; trial < 30; ++trial) {
-    Random random(trial);
-    const int batch_size = random.between(1, 6);
-    std::vector<cv::Size> buckets(random.between(1, 50));
-    std::map<int, int> counts;
-    for (cv::Size& bucket : buckets) ++counts[(bucket = {8, random.below(4)}).height];
-    int64_t steps = 0;
-    for (const auto& [height, count] : counts) steps += (count + batch_size - 1) / batch_size;
-
-    const BatchOrder order(buckets, batch_size, random);
-    std::set<size_t> seen;
-    for (int64_t step = 3 * steps; step < 4 * steps; ++step) {
-      const std::vector<size_t> batch = order.batch(step);
-      EXPECT_EQ(batch, BatchOrder(buckets, batch_size, random).batch(step));
-      EXPECT_THAT(batch, testing::SizeIs(batch_size));
-      for (const size_t index : batch) EXPECT_EQ(buckets[index], buckets[batch[0]]);
-      seen.insert(batch.begin(), batch.end());
-    }
-    EXPECT_EQ(seen.size(), buckets.size());
-  }
-}
-
 TEST(Holes, KeepClearOfTheObject) {
   for (int trial = 0; trial < 200; ++trial) {
     const cv::Mat object = random_discs(Random(trial), {64, 48});
-    const cv::Mat hole = hole_beside(object, "training", Random(trial).fork("hole"));
+    const cv::Mat all = object | random_discs(Random(trial).fork("others"), object.size());
+    const cv::Mat hole = hole_beside(object, all, "training", Random(trial).fork("hole"));
     EXPECT_TRUE(cv::hasNonZero(hole));
-    EXPECT_FALSE(cv::hasNonZero(hole & object));
+    EXPECT_FALSE(cv::hasNonZero(hole & all));
   }
 }
 
@@ -73,7 +54,8 @@ class DatasetTest : public testing::Test {
     for (const std::string& folder : folders)
       settings.push_back(fmt::format("data.{}={}", folder, (scratch / folder).string()));
     Config config(scratch.write("run.yaml", "data: {width: 64}"), settings);
-    return Dataset(DataSettings(config), 8, 4, Random(0)).load(slice);
+    const DataSettings data(config);
+    return Dataset({open_catalog(data), data, 8}, held_out, 4, Random(0)).load(slice);
   }
 
   static cv::Mat red_of(const cv::Mat& rgb) {
@@ -83,6 +65,7 @@ class DatasetTest : public testing::Test {
   }
 
   Scratch scratch;
+  std::vector<uint32_t> held_out;
 };
 
 TEST_F(DatasetTest, WithTargetsTheHoleIsTheObjectAndTheTargetLacksIt) {
@@ -105,6 +88,55 @@ TEST_F(DatasetTest, ASampleDependsOnItsStepAndPlaceAlone) {
   const Sample alone = load({"images"}, {7, 2, 1})[0];
   EXPECT_TRUE(same(among.image, alone.image) && same(among.hole, alone.hole));
   EXPECT_FALSE(same(among.hole, load({"images"}, {8, 2, 1})[0].hole));
+}
+
+TEST_F(DatasetTest, HeldOutPhotosAreNeverShownEvenAsSubstitutes) {
+  held_out = {2};
+  scratch.write("images/1.png", io::read_file(scratch / "images/1.png", 60));
+  for (int step = 0; step < 8; ++step) {
+    for (const Sample& sample : load({"images"}, {step, 0, 4}))
+      EXPECT_THAT(sample.image.at<cv::Vec3b>(0, 0)[2], testing::AnyOf(200, 203));
+  }
+}
+
+TEST_F(DatasetTest, SeveralMasksAreObjectsOfOnePhoto) {
+  for (int i = 0; i < 4; ++i) {
+    cv::Mat other = cv::Mat::zeros(72, 128, CV_8U);
+    other(cv::Rect(80, 20, 20, 20)) = 255;
+    io::write_png(scratch / fmt::format("masks/{}_mask001.png", i), other);
+  }
+  std::set<int> areas;
+  for (int step = 0; step < 4; ++step) {
+    for (const Sample& sample : load({"images", "masks"}, {step, 0, 4}, {"data.own_masks=true"}))
+      areas.insert(cv::countNonZero(sample.hole));
+  }
+  EXPECT_THAT(areas, testing::ElementsAre(100, 200));
+  EXPECT_EQ(cv::countNonZero(load({"images", "masks", "targets"}, {0, 0, 1})[0].hole), 300);
+}
+
+TEST_F(DatasetTest, CaptionsAreDroppedAtTheGivenRate) {
+  for (int i = 0; i < 4; ++i) scratch.write(fmt::format("images/{}.txt", i), "blue");
+  int captioned = 0;
+  for (int step = 0; step < 50; ++step) {
+    const auto samples = load({"images"}, {step, 0, 4}, {"data.captions=true", "data.caption_dropout=0.25"});
+    captioned += std::ranges::count(samples, "blue", &Sample::caption);
+  }
+  EXPECT_NEAR(captioned, 150, 20);
+  EXPECT_EQ(load({"images"}, {0, 0, 1}, {"data.caption_dropout=0"})[0].caption, "");
+}
+
+TEST_F(DatasetTest, ALargeJpegIsFramedAsItsPngIs) {
+  cv::Mat photo;
+  cv::resize(random_pixels(Random(0), {6, 4}, CV_8UC3), photo, {803, 601}, 0, 0, cv::INTER_CUBIC);
+  io::write_png(scratch / "png/a.png", photo);
+  std::vector<uchar> jpeg;
+  cv::imencode(".jpg", photo, jpeg);
+  scratch.write("jpeg/a.jpg", bytes_at(jpeg.data(), jpeg.size()));
+  const auto only = [&](const char* folder) {
+    return load({}, {0, 0, 1}, {"data.images=" + (scratch / folder).string()})[0];
+  };
+  EXPECT_GT(cv::PSNR(only("jpeg").image, only("png").image), 33);
+  EXPECT_EQ(only("jpeg").time_ids, only("png").time_ids);
 }
 
 TEST_F(DatasetTest, SkipsABrokenPhotoButNotMostOfThem) {

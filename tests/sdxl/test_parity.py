@@ -76,6 +76,7 @@ def test_a_step_however_its_branches_run(tiny, prompted):
     case = parity.step_case(tiny.pipeline, tiny.controlnet, 72, 104, prompted)
     for branches in ("together", "in_turn", "recompute"):
         check(tiny.folder, case, f"--branches={branches}")
+        check(tiny.folder, case, f"--branches={branches}", "--recompute")
 
 
 def test_a_step_with_the_original_detached(tiny, monkeypatch):

@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import shutil
 
 import pytest
 import torch
@@ -56,6 +58,38 @@ def test_cross_attention_trains_only_with_a_prompt(tiny, scenes, tmp_path, promp
     assert unchanged == (set() if prompt else idle)
 
 
+def test_each_photo_trains_with_its_own_caption(tiny, scenes, tmp_path):
+    images = shutil.copytree(scenes / "images", tmp_path / "images")
+
+    def first_loss(name, *settings):
+        start = [f"base={tiny.folder / 'base'}", f"controlnet={tiny.folder / 'controlnet'}", "train.batch_size=6"]
+        train(tmp_path, tmp_path / name, *start, "train.steps=1", "data.caption_dropout=0", *settings)
+        return pytest.approx(metrics(tmp_path / name)[0]["loss"], rel=1e-6)
+
+    for file in images.iterdir():
+        file.with_suffix(".txt").write_text("grass\n")
+    prompted = first_loss("prompted", "prompt=grass")
+    assert first_loss("all", "data.captions=true").expected == prompted
+    assert first_loss("dropped", "data.captions=true", "data.caption_dropout=1").expected == first_loss("none")
+    (images / "00000.txt").write_text("a wall")
+    mixed = first_loss("mixed", "data.captions=true").expected
+    assert mixed != prompted
+    assert mixed == first_loss("one by one", "data.captions=true", "train.batch_size=1", "train.accumulation=6")
+
+
+def test_a_changed_photo_gets_no_stale_latent(scenes, tmp_path):
+    images = shutil.copytree(scenes / "images", tmp_path / "images")
+    train(tmp_path, tmp_path / "cached", "train.steps=3")
+    shutil.copytree(tmp_path / "cached", tmp_path / "plain", ignore=shutil.ignore_patterns("latents"))
+    for file in images.iterdir():
+        before = file.stat()
+        Image.open(file).transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(file)
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    train(tmp_path, tmp_path / "cached")
+    train(tmp_path, tmp_path / "plain")
+    assert metrics(tmp_path / "cached") == metrics(tmp_path / "plain")
+
+
 def test_the_ablations_split_the_consistency_loss(tiny, scenes, tmp_path):
     def first_step(name, *settings):
         train(
@@ -83,7 +117,13 @@ def test_accumulation_gives_the_same_steps_as_one_batch(scenes, trained, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("setting", "same"), [("train.workers=1", True), ("train.latent_cache_gb=0", True), ("train.seed=1", False)]
+    ("setting", "same"),
+    [
+        ("train.workers=1", True),
+        ("train.latent_cache_gb=0", True),
+        ("train.recompute=true", True),
+        ("train.seed=1", False),
+    ],
 )
 def test_only_the_seed_decides_a_run(scenes, trained, tmp_path, setting, same):
     train(scenes, tmp_path, setting)

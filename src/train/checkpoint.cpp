@@ -1,0 +1,111 @@
+#include "train/checkpoint.h"
+
+#include <set>
+
+#include "core/error.h"
+#include "core/log.h"
+
+namespace mcr::train {
+namespace {
+
+constexpr int kFormatVersion = 2;
+constexpr const char* kChecksum = "checksum";
+
+/// A sum, so the order of its terms does not matter.
+uint64_t checksum_term(std::string_view name, std::string_view bytes) { return hash64(bytes, hash64(name, 0)); }
+
+uint64_t checksum_of(const io::Metadata& metadata) {
+  uint64_t sum = 0;
+  for (const auto& [key, value] : metadata) sum += key == "format" ? 0 : checksum_term(key, value);
+  return sum;
+}
+
+/// Whether a run can go on after this key has changed.
+bool may_change(const std::string& key, const nlohmann::json& before) {
+  static const std::set<std::string> keys{"output",
+                                          "train.steps",
+                                          "train.learning_rate",
+                                          "train.bucket_mb",
+                                          "train.checkpoint_every",
+                                          "train.keep_checkpoints",
+                                          "train.save_in_background",
+                                          "train.recompute",
+                                          "train.workers",
+                                          "train.device",
+                                          "train.precision",
+                                          "train.hang_timeout",
+                                          "train.latent_cache_gb",
+                                          "data.layout",
+                                          "mcr.branches"};
+  if (key == "train.ema_decay") return before == 0;
+  return keys.contains(key) || (key.starts_with("validation.") && key != "validation.hold_out");
+}
+
+/// "photos", "./photos" and "photos/" are the same setting.
+bool same_setting(const nlohmann::json& a, const nlohmann::json& b) {
+  std::error_code not_paths;
+  return a == b ||
+         (a.is_string() && b.is_string() && io::fs::equivalent(a.get<std::string>(), b.get<std::string>(), not_paths));
+}
+
+}  // namespace
+
+void Checkpoint::write(const io::fs::path& file, io::LazyTensors state, const Config& config, int ranks) {
+  const io::Metadata metadata{{"mcr_checkpoint", std::to_string(kFormatVersion)},
+                              {"config", config.resolved().dump()},
+                              {"ranks", std::to_string(ranks)}};
+  uint64_t sum = checksum_of(metadata);
+  for (io::LazyTensor& tensor : state) {
+    tensor.get = [&sum, name = tensor.name, get = std::move(tensor.get)] {
+      Tensor plain = get().contiguous().cpu();
+      sum += checksum_term(name, bytes_of(plain));
+      return plain;
+    };
+  }
+  // As bytes, it is written last.
+  state.push_back({kChecksum, {sizeof sum}, at::kByte, [&] { return at::from_blob(&sum, {sizeof sum}, at::kByte); }});
+  io::write_safetensors(file, std::move(state), metadata);
+}
+
+Checkpoint::Checkpoint(const io::fs::path& file) : file_(file) {
+  io::Metadata metadata = file_.metadata();
+  const int64_t version = std::strtoll(metadata["mcr_checkpoint"].c_str(), nullptr, 10);
+  config_ = nlohmann::json::parse(metadata["config"], nullptr, false);
+  if (version > kFormatVersion)
+    refuse("{}: has format {}, and this release reads up to {}; use a later one", file.string(), version,
+           kFormatVersion);
+  if (version < 1 || !config_.is_object()) fail("{}: its metadata is not a checkpoint's", file.string());
+  if (version == 1 && !file_.contains(kChecksum)) {  // one rank wrote it, and its config lacks these keys
+    config_.update(R"({"data.annotations": "", "data.invert_masks": false, "data.captions": false,
+                       "validation.hold_out": 0})"_json);
+    return;
+  }
+  uint64_t sum = checksum_of(file_.metadata());
+  for (const auto& [name, tensor] : file_.all()) sum += name == kChecksum ? 0 : checksum_term(name, bytes_of(tensor));
+  if (bytes_of(file_.get(kChecksum)) != bytes_at(&sum, sizeof sum)) fail("{}: its checksum is wrong", file.string());
+  ranks_ = std::stoi(metadata["ranks"]);
+}
+
+void Checkpoint::check_fit(const Plan& plan, int ranks) const {
+  const int64_t batch = config_.value("train.batch_size", 1) * config_.value("train.accumulation", int64_t{1}) * ranks_;
+  const int64_t new_batch = plan.settings.global_batch(ranks);
+  const bool batch_may_change = batch == new_batch || ranks != ranks_;
+  std::vector<std::string> changes;
+  for (const auto& [key, value] : plan.config.resolved().items()) {
+    if (!config_.contains(key) || may_change(key, config_[key]) || same_setting(config_[key], value)) continue;
+    if (batch_may_change && (key == "train.batch_size" || key == "train.accumulation")) continue;
+    changes.push_back(fmt::format("{} was {} and is now {}", key, config_[key].dump(), value.dump()));
+  }
+  if (!changes.empty()) {
+    refuse("{}: cannot continue with other settings: {}. Choose another output for a new run", file_.path().string(),
+           fmt::join(changes, "; "));
+  }
+  if (batch != new_batch) {
+    logger().warn(
+        "an update had {} photos on {} rank(s), and now has {} on {}; train.batch_size and train.accumulation can "
+        "keep it the same",
+        batch, ranks_, new_batch, ranks);
+  }
+}
+
+}  // namespace mcr::train

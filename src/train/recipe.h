@@ -1,0 +1,46 @@
+#pragma once
+
+#include "train/objective.h"
+#include "train/settings.h"
+
+namespace mcr::train {
+
+/// An objective's own settings, and what can be known from them before any weights load.
+class Recipe {
+ public:
+  Recipe() = default;
+  Recipe(const Recipe&) = delete;
+  Recipe& operator=(const Recipe&) = delete;
+  virtual ~Recipe() = default;
+
+  /// Refuses settings that do not go together.
+  virtual void check(const Config& /*config*/) const {}
+  /// What each side of a picture must be a multiple of.
+  virtual int64_t multiple() const = 0;
+  /// The masks that the model sees for this sample, with their names.
+  using Masks = std::vector<std::pair<std::string, cv::Mat>>;
+  virtual Masks masks(const data::Sample& sample, const data::DataSettings& /*data*/) const {
+    return {{"original", sample.hole}};
+  }
+  /// The objective may keep the references.
+  virtual std::unique_ptr<Objective> load(const RunSettings& settings, const Compute& compute,
+                                          const data::Dataset& dataset, const ranks::Group& group) const = 0;
+};
+
+/// Reads a recipe's keys, and does nothing else.
+using ReadRecipe = std::unique_ptr<Recipe> (*)(Config& config);
+
+/// A whole config, read and checked.
+struct Plan {
+  Plan(Config from, ReadRecipe read) : config(std::move(from)), recipe(read(config)), settings(config) {
+    config.finish();
+    recipe->check(config);
+    settings.check(config);
+  }
+
+  Config config;
+  std::unique_ptr<Recipe> recipe;
+  RunSettings settings;
+};
+
+}  // namespace mcr::train

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "data/dataset.h"
+#include "train/settings.h"
+
+namespace mcr::train {
+
+/// A run's photos: which it trains on, and which it is validated on.
+struct RunData {
+  /// `multiple` is what the model needs each side to be a multiple of.
+  RunData(const RunSettings& settings, int64_t multiple);
+
+  data::SampleReader training;
+  std::vector<uint32_t> held_out;  ///< of the training records
+  data::SampleReader validation;
+  std::vector<uint32_t> validated;  ///< of the validation records
+};
+
+}  // namespace mcr::train

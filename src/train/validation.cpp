@@ -1,0 +1,55 @@
+#include "train/validation.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "eval/scores.h"
+#include "eval/sheet.h"
+
+namespace mcr::train {
+namespace {
+
+constexpr int kShown = 8;
+constexpr int kMinTile = 128;
+constexpr int kMaxTile = 384;
+constexpr std::array kScores{"loss", "psnr_hole", "psnr", "ssim"};
+
+}  // namespace
+
+Validation validate(Objective& objective, const RunData& data, ranks::Group& group) {
+  const at::NoGradGuard no_gradients;
+  const auto count = static_cast<int>(data.validated.size());
+  eval::Sheet sheet({"input", "result", "truth"}, std::min(count, kShown),
+                    std::clamp(data.validation.settings().width, kMinTile, kMaxTile));
+  const cv::Mat blank = sheet.page.clone();
+  Tensor scores = at::full({count, std::ssize(kScores)}, NAN, at::kDouble);
+  const Painter paint = objective.painter();
+  for (int i = group.rank(); i < count; i += group.size()) {
+    try {
+      const data::Sample sample = data.validation.read(data.validated[i], Random(data.validated[i]));
+      scores[i][0] = objective.prepare({sample})([](const Tensor&, Pass) {}).at("loss").item<double>();
+      if (!paint) continue;
+      const cv::Mat result = paint(sample);
+      scores[i][1] = eval::psnr(result, sample.target, sample.hole);
+      scores[i][2] = eval::psnr(result, sample.target);
+      scores[i][3] = eval::ssim(result, sample.target);
+      for (int row = 0; const cv::Mat& picture : {eval::marked(sample.image, sample.hole), result, sample.target}) {
+        if (i < kShown) sheet.put(row++, i, picture);
+      }
+    } catch (const std::exception& error) {
+      logger().warn("skipping a validation photo: {}", describe(error));
+    }
+  }
+
+  Validation validation;
+  const Tensor sums = group.sum(at::stack({scores.nansum(0), (~scores.isnan()).sum(0).to(at::kDouble)}));
+  for (const auto [i, name] : std::views::enumerate(kScores)) {
+    if (sums[1][i].item<double>() > 0) validation.scores[name] = (sums[0][i] / sums[1][i]).item<double>();
+  }
+  if (paint) {  // each rank has darkened its own tiles
+    const Tensor ink = group.sum(to_tensor({blank - sheet.page}));
+    validation.sheet = blank - cv::Mat(blank.size(), blank.type(), ink.data_ptr());
+  }
+  return validation;
+}
+
+}  // namespace mcr::train

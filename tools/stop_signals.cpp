@@ -1,0 +1,55 @@
+#include "stop_signals.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+namespace mcr::tools {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
+
+std::atomic<bool> requested = false;
+std::atomic<Clock::time_point> requested_at;
+std::atomic<bool> kills = false;
+
+void on_signal(int number) {
+  if (!requested.exchange(true)) {
+    requested_at = Clock::now();
+  } else if (kills && number != SIGHUP && Clock::now() - requested_at.load() > std::chrono::seconds(1)) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+}
+
+}  // namespace
+
+void keep_signals_off_workers() {
+  // Ctrl-C also ends the `tee` that reads the messages, and that must not cost the checkpoint.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : kStopSignals) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals] {
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    while (true) pause();
+  }).detach();
+}
+
+void stop_on_signals(bool second_kills) {
+  kills = second_kills;
+  for (const int number : kStopSignals) {
+    if (std::signal(number, on_signal) == SIG_IGN && number == SIGHUP) std::signal(number, SIG_IGN);  // under nohup
+  }
+}
+
+bool stop_requested() { return requested; }
+
+}  // namespace mcr::tools
