@@ -7,6 +7,7 @@ usage() {
 check.sh PART...
   tests         the unit tests, and parity with diffusers in fp32 and bf16
   ours          mcr_bench
+  memory        a training step's time and memory in each way of saving it
   stock         the same work in stock diffusers
   tuned-train   training in tuned diffusers
   tuned-infer   removal in tuned diffusers
@@ -27,8 +28,9 @@ programs() {
   python3 reference/models.py "$shape" "$folder" --device "$device" --half
   bin/mcr_mini scenes "$folder/scenes" --count 16
   time bin/mcr_train --config sdxl_mcr.yaml --set "base=$folder/base" "controlnet=$folder/controlnet" "output=$folder/run" \
-    "data.images=$folder/scenes/images" "data.width=$size" train.steps=60 "train.device=$device"
-  tail -n 1 "$folder/run/metrics.jsonl"
+    "data.images=$folder/scenes/images" "data.width=$size" train.steps=60 "train.device=$device" \
+    validation.hold_out=2 train.checkpoint_every=40
+  tail -n 1 "$folder"/run/{metrics,validation}.jsonl
   local infer=(bin/mcr_infer --model "$folder/run/model" --mask "$folder/scenes/masks" --output "$folder/out" --device "$device")
   time "${infer[@]}" --image "$folder/scenes/images/00000.png"
   time "${infer[@]}" --image "$folder/scenes/images/00000.png" --prompt "an empty street"
@@ -46,6 +48,11 @@ for part; do
     ours)
       for job in train "train --cached" "train --prompted" "train --cached --prompted" infer "infer --prompted"; do
         bin/mcr_bench $job "${work[@]}"
+      done
+      ;;
+    memory)
+      for saving in together in_turn recompute "together --recompute" "recompute --recompute"; do
+        bin/mcr_bench train --batch 1 --branches $saving "${work[@]}"
       done
       ;;
     stock) for job in train infer; do python3 reference/peer.py $job "${work[@]}"; done ;;

@@ -1,5 +1,5 @@
 # The paper's recipe: learning rate 5e-5, lambda 2, width 1024, and batch 2 on each of 8 GPUs.
-# Give your photos with --set data.images=FOLDER. docs/training.md lists every key.
+# Give your photos with --set data.images=FOLDER. docs/config.md lists every key.
 base: stabilityai/stable-diffusion-xl-base-1.0
 output: runs/mcr
 data:

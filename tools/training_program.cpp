@@ -74,6 +74,7 @@ int train_in(ranks::Group& group, const train::Plan& plan, const Compute& comput
 
 int train_as_rank(const train::Plan& plan, const ranks::Placement& placement) {
   if (placement.on_one_node()) setenv("NCCL_SOCKET_IFNAME", "lo", 1);
+  setenv("TORCH_NCCL_ASYNC_ERROR_HANDLING", "0", 1);  // or it would abort before the watch has named the rank
   if (placement.rank > 0) logger().set_level(spdlog::level::warn);
   const auto watch = std::make_shared<ranks::Watch>(placement, plan.settings.hang_timeout, std::_Exit);
   logger().sinks() = {std::make_shared<OnceForAllRanks>(logger().sinks(), watch)};

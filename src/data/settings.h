@@ -18,6 +18,7 @@ struct Source {
   io::fs::path targets;
   io::fs::path annotations;
   std::string layout;
+  std::vector<io::fs::path> others;  ///< folders that hold none of its photos, even if they lie among them
 };
 
 /// The keys of a metadata.jsonl. An empty one is not read.

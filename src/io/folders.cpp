@@ -6,26 +6,23 @@
 
 #include "core/error.h"
 #include "core/hash.h"
-#include "core/log.h"
 
 namespace mcr::io {
 namespace {
 
-/// Uses readdir and plain strings, which take a third of the time and memory of std::filesystem's paths.
+/// Uses readdir and a table of strings, since a million of std::filesystem's paths take hundreds of megabytes.
 struct Walk {
   void enter(const std::string& prefix) {
     const fs::path place = folder / prefix;
     if (!entered.insert(fs::canonical(place).string()).second) return;  // links may lead in a circle
     const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(place.c_str()), closedir);
-    if (!directory && !prefix.empty() && errno == EACCES)
-      return logger().warn("skipping {}: {}", place.string(), std::generic_category().message(errno));
     StringTable names;  // a folder's has a closing NUL, which sorts before any letter
-    while (true) {
-      if (directory) errno = 0;
-      const dirent* entry = directory ? readdir(directory.get()) : nullptr;
+    while (directory) {
+      errno = 0;
+      const dirent* entry = readdir(directory.get());
       if (entry == nullptr) break;
       const std::string_view name = entry->d_name;
-      if (name.starts_with('.')) continue;
+      if (name.starts_with('.') || name == "lost+found") continue;
       std::error_code broken_link;
       if (entry->d_type == DT_DIR || (entry->d_type != DT_REG && fs::is_directory(place / name, broken_link))) {
         names.push_back({name.data(), name.size() + 1});

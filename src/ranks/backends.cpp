@@ -75,7 +75,9 @@ Store connect_store(const Placement& placement, std::chrono::seconds patience) {
     fail("rank {} cannot reach rank 0 at {}:{}: {}", placement.rank, placement.host, placement.port, describe(error));
   }
   store->setTimeout(kNever);
-  return c10::make_intrusive<c10d::PrefixStore>(fmt::format("mcr-{}", placement.attempt), store);
+  // A launcher's store outlives a run, and a script may start several.
+  const int64_t use = store->add(fmt::format("mcr-{}/uses/{}", placement.attempt, placement.rank), 1);
+  return c10::make_intrusive<c10d::PrefixStore>(fmt::format("mcr-{}/{}", placement.attempt, use), store);
 }
 
 Backend connect_gloo(const Store& store, const Placement& placement) {

@@ -16,7 +16,8 @@ constexpr std::chrono::hours kNever{24 * 14};
 
 /// Serves the job's store for as long as the result lives. Port 0 stands for any free one.
 c10::intrusive_ptr<c10d::TCPStore> serve_store(const Placement& placement);
-/// A connection of its own to the store, which may take `patience` to appear.
+/// Connects to the store, which may take `patience` to appear. Each call has keys of its own, which it shares with the
+/// same call on the other ranks.
 Store connect_store(const Placement& placement, std::chrono::seconds patience);
 
 Backend connect_gloo(const Store& store, const Placement& placement);

@@ -3,6 +3,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "core/error.h"
+#include "core/gpu.h"
 #include "ranks/watch.h"
 
 namespace mcr::ranks {
@@ -32,21 +33,23 @@ void Group::communicate(const std::function<void()>& action) {
 }
 
 void Group::on_device(const std::function<void()>& work) {
-  if (watch_ == nullptr || !device_.is_cuda()) return work();
-  watch_->begin_spinning();
-  const auto end = c10::make_scope_exit([&] { watch_->end_spinning(); });
+  if (watch_ == nullptr || !device_.is_cuda() || watch_->is_spinning()) return work();
+  watch_->set_spinning(true);
+  const auto end = c10::make_scope_exit([&] { watch_->set_spinning(false); });
   work();
 }
 
 void Group::start(const std::function<c10::intrusive_ptr<c10d::Work>()>& collective) {
   ++collectives_;
   if (watch_ != nullptr) watch_->enter_collective();
-  if (backend_) communicate([&] { pending_.push_back(collective()); });
+  if (backend_) communicate([&] { on_device([&] { pending_.push_back(collective()); }); });
 }
 
 void Group::finish() {
   communicate([&] {
     for (const auto& work : std::exchange(pending_, {})) work->wait();
+    // NCCL only makes the stream wait. Outside a step, this thread would spin in some later copy, and seem busy.
+    if (watch_ != nullptr && !watch_->is_spinning()) on_device([&] { gpu::synchronize(device_); });
   });
 }
 
@@ -67,10 +70,13 @@ void Group::start_gathering(Tensor whole) {
 
 Tensor Group::sum(const Tensor& own) {
   if (!backend_) return own.cpu();
-  std::vector tensors{own.to(device_, own.scalar_type(), /*non_blocking=*/false, /*copy=*/true)};
-  start([&] { return backend_->allreduce(tensors); });
-  finish();
-  on_device([&] { tensors[0] = tensors[0].cpu(); });
+  std::vector<Tensor> tensors;
+  on_device([&] {
+    tensors = {own.to(device_, own.scalar_type(), /*non_blocking=*/false, /*copy=*/true)};
+    start([&] { return backend_->allreduce(tensors); });
+    finish();
+    tensors[0] = tensors[0].cpu();
+  });
   return tensors[0];
 }
 

@@ -32,9 +32,9 @@ Placement from_torchrun() {
   if (placement.size == 1) return {};
   placement.rank = count("RANK", {}, 0, placement.size - 1);
   placement.local_size = count("LOCAL_WORLD_SIZE", 1, 1, placement.size);
-  placement.local_rank = count("LOCAL_RANK", 0, 0, placement.rank);
   if (placement.host.empty()) refuse("the environment has WORLD_SIZE but no MASTER_ADDR, the address of rank 0");
   if (placement.host == "localhost" || placement.host.starts_with("127.")) placement.local_size = placement.size;
+  placement.local_rank = count("LOCAL_RANK", placement.rank % placement.local_size, 0, placement.rank);
   placement.port = count("MASTER_PORT", {}, 1);
   placement.launcher_hosts_store = text("TORCHELASTIC_USE_AGENT_STORE") == "True";
   placement.attempt = count("TORCHELASTIC_RESTART_COUNT", 0);

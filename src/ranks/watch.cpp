@@ -77,10 +77,9 @@ void Watch::exchange() {
   timespec now{};
   clock_gettime(main_clock_, &now);
   const int64_t time = now.tv_sec * 1'000'000'000 + now.tv_nsec;
-  if (std::exchange(main_time_, time) != time && spinning_ == 0) ++work_;
+  if (std::exchange(main_time_, time) != time && !spinning_) ++work_;
   const auto key_of = [](int64_t rank) { return fmt::format("heartbeat/{}", rank); };
-  const int64_t collectives = collectives_;
-  store_->set(key_of(placement_.rank), pack({name_, ++beat_, work_ + collectives, collectives}));
+  store_->set(key_of(placement_.rank), pack({name_, ++beat_, work_.load(), collectives_.load()}));
   if (store_->check({"failure"})) end_job("", 1);
 
   std::vector<std::string> keys;

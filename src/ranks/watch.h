@@ -24,10 +24,16 @@ class Watch {
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
 
-  void enter_collective() { ++collectives_; }
-  /// Waiting for a GPU keeps the processor busy, so between these two calls only collectives count as work.
-  void begin_spinning() { ++spinning_; }
-  void end_spinning() { --spinning_; }
+  void enter_collective() {
+    ++collectives_;
+    ++work_;
+  }
+  /// Waiting for a GPU keeps the processor busy, so while this is set, only collectives and its end count as work.
+  void set_spinning(bool spinning) {
+    spinning_ = spinning;
+    ++work_;
+  }
+  bool is_spinning() const { return spinning_; }
 
   /// True for the first of all ranks to ask with this key.
   bool is_first(const std::string& key) const;
@@ -57,10 +63,10 @@ class Watch {
   Store server_, store_;
   std::string name_;
   clockid_t main_clock_{};
-  int64_t main_time_ = 0, beat_ = 0, work_ = 0;
+  int64_t main_time_ = 0, beat_ = 0;
   std::vector<Peer> peers_;
-  std::atomic<int64_t> collectives_ = 0, spinning_ = 0;
-  std::atomic<bool> suspicious_ = false, ending_ = false;
+  std::atomic<int64_t> collectives_ = 0, work_ = 0;
+  std::atomic<bool> spinning_ = false, suspicious_ = false, ending_ = false;
   std::jthread thread_;
 };
 

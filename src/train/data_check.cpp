@@ -112,8 +112,8 @@ DataReport check_data(const Plan& plan, const std::function<void(size_t, size_t)
     report.text += validation.report(data.validation, data.validated.size());
   }
   if (const cv::Mat sheet = sheet_of(plan, data.training, tally); !sheet.empty()) {
-    io::write_png(plan.settings.output / "check.png", sheet);
-    report.text += fmt::format("samples with their masks: {}\n", (plan.settings.output / "check.png").string());
+    io::write_png(plan.settings.output / "data-check.png", sheet);
+    report.text += fmt::format("samples with their masks: {}\n", (plan.settings.output / "data-check.png").string());
   }
   if (!report.usable) report.text += "more than half of the photos cannot be used, so training would stop\n";
   return report;

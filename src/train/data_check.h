@@ -9,8 +9,8 @@ struct DataReport {
   bool usable = false;
 };
 
-/// Reads every sample of a plan's data, and writes `check.png` in the output folder: some samples with their masks.
-/// `on_progress` is told how many of all have been read.
+/// Reads every sample of a plan's data, and writes `data-check.png` in the output folder: some samples with their
+/// masks. `on_progress` is told how many of all have been read.
 DataReport check_data(const Plan& plan, const std::function<void(size_t done, size_t all)>& on_progress);
 
 }  // namespace mcr::train

@@ -123,7 +123,10 @@ class Run {
   void validate_if_due() {
     if (!settings_.validation.is_on() || (step_ % settings_.validation.every != 0 && step_ != settings_.steps)) return;
     optimizer_->with_average([&] {
-      const auto [scores, sheet] = validate(*objective_, data_, group_);
+      const auto [scores, sheet, failures] = validate(*objective_, data_, group_);
+      for (const std::string& failure : failures) {
+        if (named_.insert(failure).second) logger().warn("skipping a validation photo: {}", failure);
+      }
       if (log_) log_->add_validation(step_, scores, sheet);
       std::string text;
       for (const auto& [name, score] : scores) text += fmt::format("  {} {:.4g}", name, score);
@@ -139,6 +142,7 @@ class Run {
   std::unique_ptr<Objective> objective_;
   std::optional<Optimizer> optimizer_;
   std::optional<RunLog> log_;
+  std::set<std::string> named_;  // failures in validation
   int64_t step_ = 0;
   int skipped_ = 0;  // in a row
 };

@@ -42,7 +42,7 @@ McrLoss::McrLoss(const nn::Component& unet, const nn::Component& controlnet, con
 double McrLoss::room_for(const Tensor& hints) {
   if (!room_) room_ = free_memory(compute_.device);  // by the first step, the optimizer has taken its share
   // The plain operations keep more than the fused ones.
-  const double margin = compute_.device.is_cuda() ? 1.15 : 2;
+  const double margin = &ops::kernels_for(hints) == &ops::plain_kernels() ? 2 : 1.15;
   const int64_t pixel_bytes = hints.size(0) * hints.size(2) * hints.size(3) * hints.element_size();
   return static_cast<double>(*room_) / (margin * values_per_pixel(config_) * static_cast<double>(pixel_bytes));
 }

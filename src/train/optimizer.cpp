@@ -5,12 +5,13 @@
 namespace mcr::train {
 
 OptimizerSettings::OptimizerSettings(Config& config) {
-  beta1 = config.number("train.beta1", beta1, {0, 0.99999999});
-  beta2 = config.number("train.beta2", beta2, {0, 0.99999999});
+  constexpr double kMaxDecay = 0.9999999;  // the kernels compute in float32, where it must stay below 1
+  beta1 = config.number("train.beta1", beta1, {0, kMaxDecay});
+  beta2 = config.number("train.beta2", beta2, {0, kMaxDecay});
   epsilon = config.number("train.epsilon", epsilon, {1e-30, 1});
   weight_decay = config.number("train.weight_decay", weight_decay);
   max_grad_norm = config.number("train.max_grad_norm", max_grad_norm);
-  ema_decay = config.number("train.ema_decay", ema_decay, {0, 0.999999});
+  ema_decay = config.number("train.ema_decay", ema_decay, {0, kMaxDecay});
   bucket_mb = config.number("train.bucket_mb", bucket_mb, {0, 1e6});
 }
 

@@ -1,5 +1,6 @@
 #include "train/run_folder.h"
 
+#include <c10/util/ScopeExit.h>
 #include <fcntl.h>
 #include <sys/file.h>
 
@@ -81,9 +82,23 @@ int64_t RunFolder::resume(Optimizer& optimizer) {
   for (const fs::path& file : checkpoints()) {
     if (step_of(file) > step) fs::rename(file, file.string() + ".damaged");  // or it would push out a sound one
   }
+  warn_of_space(optimizer.state());
   // Not config.yaml, which may be the user's own file.
   io::write_file(folder_ / "resolved_config.yaml", plan_.config.resolved_yaml());
   return step;
+}
+
+void RunFolder::warn_of_space(const io::LazyTensors& state) const {
+  int64_t bytes = 0;
+  for (const io::LazyTensor& tensor : state) bytes += c10::multiply_integers(tensor.shape) * int64_t{sizeof(float)};
+  const int64_t most =
+      std::min(plan_.settings.keep_checkpoints, (plan_.settings.steps - 1) / plan_.settings.checkpoint_every) + 1;
+  const double needed = static_cast<double>(bytes * (most - std::ssize(checkpoints()))) / 1e9;
+  const double free = static_cast<double>(fs::space(folder_).available) / 1e9;
+  if (needed > free) {
+    logger().warn("{}: checkpoints will need {:.3g} GB, and {:.3g} GB are free; see train.keep_checkpoints",
+                  folder_.string(), needed, free);
+  }
 }
 
 void RunFolder::save(int64_t step, Optimizer& optimizer) {
@@ -97,18 +112,33 @@ void RunFolder::save(int64_t step, Optimizer& optimizer) {
       if (!copy.defined()) copy = at::empty(tensor.shape, tensor.dtype);
       copy.copy_(tensor.get().contiguous());
     }
-    saving_ = std::async(std::launch::async, [this, step] { write(step, io::lazy(copies_)); });
+    unwritten_ = std::ssize(copies_) + 1;
+    saving_ = std::async(std::launch::async, [this, step] { write_copies(step); });
   } else {
     write(step, std::move(state));
   }
 }
 
 void RunFolder::check_saving(bool wait) {
-  // Waking now and then shows the other ranks that this one is not hung.
-  while (saving_.valid() && saving_.wait_for(wait ? 100ms : 0ms) != std::future_status::ready) {
-    if (!wait) return;
+  // This thread wakes for each tensor, so the other ranks can tell a slow disk from a hung one.
+  for (int64_t left = unwritten_; wait && left > 0; left = unwritten_) unwritten_.wait(left);
+  if (saving_.valid() && unwritten_ == 0) saving_.get();
+}
+
+void RunFolder::write_copies(int64_t step) {
+  const auto report = [this](int64_t left) {
+    unwritten_ = left;
+    unwritten_.notify_one();
+  };
+  const auto at_end = c10::make_scope_exit([&] { report(0); });
+  io::LazyTensors state = io::lazy(copies_);
+  for (io::LazyTensor& tensor : state) {
+    tensor.get = [&, get = std::move(tensor.get)] {
+      report(unwritten_ - 1);
+      return get();
+    };
   }
-  if (saving_.valid()) saving_.get();
+  write(step, std::move(state));
 }
 
 void RunFolder::write(int64_t step, io::LazyTensors state) const {

@@ -27,7 +27,9 @@ class RunFolder {
   void lock();
   void open_latest();
   std::vector<io::fs::path> checkpoints() const;  // the newest first
+  void warn_of_space(const io::LazyTensors& state) const;
   void write(int64_t step, io::LazyTensors state) const;
+  void write_copies(int64_t step);
 
   const Plan& plan_;
   ranks::Group& group_;
@@ -36,6 +38,7 @@ class RunFolder {
   std::optional<io::Descriptor> lock_;
   std::optional<Checkpoint> latest_;
   Tensors copies_;
+  std::atomic<int64_t> unwritten_ = 0;  // tensors of the checkpoint in the background; 0 once it has ended
   std::future<void> saving_;
 };
 

@@ -30,7 +30,9 @@ RunSettings::RunSettings(Config& config)
       device(config.text("train.device", "auto")),
       precision(config.choice("train.precision", {"auto", "fp32", "bf16"})),
       hang_timeout(config.integer("train.hang_timeout", 600, {1, 7 * 86'400})),
-      validation(config) {}
+      validation(config) {
+  data.source.others = {validation.source.images, validation.source.masks, validation.source.targets};
+}
 
 void RunSettings::check(const Config& config) const {
   data.check(config, 1);

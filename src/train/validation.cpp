@@ -1,7 +1,6 @@
 #include "train/validation.h"
 
 #include "core/error.h"
-#include "core/log.h"
 #include "eval/scores.h"
 #include "eval/sheet.h"
 
@@ -22,25 +21,28 @@ Validation validate(Objective& objective, const RunData& data, ranks::Group& gro
                     std::clamp(data.validation.settings().width, kMinTile, kMaxTile));
   const cv::Mat blank = sheet.page.clone();
   Tensor scores = at::full({count, std::ssize(kScores)}, NAN, at::kDouble);
+  Validation validation;
   const Painter paint = objective.painter();
+  const auto score = [&](int i) {
+    const data::Sample sample = data.validation.read(data.validated[i], Random(data.validated[i]));
+    scores[i][0] = objective.prepare({sample})([](const Tensor&, Pass) {}).at("loss").item<double>();
+    if (!paint) return;
+    const cv::Mat result = paint(sample);
+    scores[i][1] = eval::psnr(result, sample.target, sample.hole);
+    scores[i][2] = eval::psnr(result, sample.target);
+    scores[i][3] = eval::ssim(result, sample.target);
+    for (int row = 0; const cv::Mat& picture : {eval::marked(sample.image, sample.hole), result, sample.target}) {
+      if (i < kShown) sheet.put(row++, i, picture);
+    }
+  };
   for (int i = group.rank(); i < count; i += group.size()) {
     try {
-      const data::Sample sample = data.validation.read(data.validated[i], Random(data.validated[i]));
-      scores[i][0] = objective.prepare({sample})([](const Tensor&, Pass) {}).at("loss").item<double>();
-      if (!paint) continue;
-      const cv::Mat result = paint(sample);
-      scores[i][1] = eval::psnr(result, sample.target, sample.hole);
-      scores[i][2] = eval::psnr(result, sample.target);
-      scores[i][3] = eval::ssim(result, sample.target);
-      for (int row = 0; const cv::Mat& picture : {eval::marked(sample.image, sample.hole), result, sample.target}) {
-        if (i < kShown) sheet.put(row++, i, picture);
-      }
+      group.on_device([&] { score(i); });
     } catch (const std::exception& error) {
-      logger().warn("skipping a validation photo: {}", describe(error));
+      validation.failures.push_back(describe(error));
     }
   }
 
-  Validation validation;
   const Tensor sums = group.sum(at::stack({scores.nansum(0), (~scores.isnan()).sum(0).to(at::kDouble)}));
   for (const auto [i, name] : std::views::enumerate(kScores)) {
     if (sums[1][i].item<double>() > 0) validation.scores[name] = (sums[0][i] / sums[1][i]).item<double>();

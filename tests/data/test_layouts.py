@@ -263,8 +263,8 @@ def test_check_reports_and_trains_nothing(scenes, tmp_path):
         assert part in said
     assert f"bad: {folder}/masks/00001.png" in said
     assert "strip.png: 900x9 is too narrow" in said
-    assert [file.name for file in (tmp_path / "run").iterdir()] == ["check.png"]
-    photo, _, *masks = pixels(tmp_path / "run/check.png")[:, 80:].reshape(5, 260, -1, 3)
+    assert [file.name for file in (tmp_path / "run").iterdir()] == ["data-check.png"]
+    photo, _, *masks = pixels(tmp_path / "run/data-check.png")[:, 80:].reshape(5, 260, -1, 3)
     original, dilated, reshaped = ((row != photo).any(-1) for row in masks)
     for perturbed in (dilated, reshaped):
         assert perturbed.sum() > (perturbed & original).sum() == original.sum() > 0

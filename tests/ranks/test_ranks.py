@@ -112,7 +112,8 @@ def test_a_run_continues_on_another_number_of_ranks(scenes, alone, tmp_path):
 def test_under_torchrun(scenes, alone, tmp_path):
     launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--no-python"]
     arguments = training_arguments(scenes, tmp_path, *COMMON, "train.batch_size=3")
-    run(sys.executable, *launch, f"--master-port={free_port()}", BIN / "mcr_train", *arguments)
+    twice = ["sh", "-ec", '"$@" train.steps=2; "$@"', "script", BIN / "mcr_train", *arguments]
+    assert "continuing" in run(sys.executable, *launch, f"--master-port={free_port()}", *twice)
     assert_same_run(tmp_path, alone)
 
 

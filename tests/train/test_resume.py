@@ -103,6 +103,7 @@ def test_a_full_disk_costs_no_checkpoint(scenes, trained, tmp_path, background):
         mount -o remount,size=1g {disk}; "$@"; cp -r {disk} {tmp_path}/run"""
     said = in_namespaces(script, BIN / "mcr_train", *training_arguments(scenes, disk, *settings))
     assert re.search(r"step-00000004.safetensors was not written.*No space left", said)
+    assert said.count("checkpoints will need") == 1
     assert "status 1\nstep-00000002.safetensors\n" in said
     assert same_tensors(weights(tmp_path / "run"), weights(trained))
 

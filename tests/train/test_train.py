@@ -110,8 +110,9 @@ def test_the_ablations_split_the_consistency_loss(tiny, scenes, tmp_path):
     assert none["loss"] == pytest.approx(full["loss_rec"], rel=1e-5)
 
 
-def test_accumulation_gives_the_same_steps_as_one_batch(scenes, trained, tmp_path):
-    train(scenes, tmp_path, "train.batch_size=1", "train.accumulation=2")
+@pytest.mark.parametrize("saving", [["train.batch_size=1", "train.accumulation=2"], ["train.recompute=true"]])
+def test_saving_memory_gives_the_same_steps(scenes, trained, tmp_path, saving):
+    train(scenes, tmp_path, *saving)
     for split, whole in zip(metrics(tmp_path), metrics(trained), strict=True):
         assert split == pytest.approx(whole, rel=2e-3, abs=1e-7)
 
@@ -121,7 +122,6 @@ def test_accumulation_gives_the_same_steps_as_one_batch(scenes, trained, tmp_pat
     [
         ("train.workers=1", True),
         ("train.latent_cache_gb=0", True),
-        ("train.recompute=true", True),
         ("train.seed=1", False),
     ],
 )

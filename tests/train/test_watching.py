@@ -64,10 +64,18 @@ def test_watching_does_not_change_the_run(scenes, held_out, trained, tmp_path):
     assert not same_tensors(weights(tmp_path), weights(trained))
 
 
+def test_validation_photos_and_sheets_among_the_photos_are_not_trained_on(scenes, held_out, trained, tmp_path):
+    images = shutil.copytree(scenes / "images", tmp_path / "images")
+    settings = validating(shutil.copytree(held_out, images / "held_out"))
+    for more in ("--check", "train.steps=2", "train.steps=4"):
+        train(tmp_path, images / "run", *settings, more)
+    assert metrics(images / "run") == metrics(trained)
+
+
 def test_a_bad_validation_photo_does_not_end_the_run(scenes, held_out, tmp_path):
     photos = shutil.copytree(held_out, tmp_path / "photos")
     Image.new("RGB", (64, 64)).save(photos / "images/unpaired.png")
-    assert "unpaired.png: has no mask" in train(scenes, tmp_path / "run", *validating(photos))
+    assert train(scenes, tmp_path / "run", *validating(photos)).count("unpaired.png: has no mask") == 1
     assert [line["step"] for line in metrics(tmp_path / "run", "validation.jsonl") if line["psnr"]] == [2, 4]
 
 

@@ -16,18 +16,26 @@ Record with_caption_beside(const fs::path& image) {
           }};
 }
 
+/// Whether a run drew this picture. Its output may lie among the photos.
+bool is_sheet(std::string_view name) {
+  return name.ends_with("data-check.png") || (name.contains("validation/step-") && name.ends_with(".png"));
+}
+
 class Folders : public Catalog {
  public:
   Folders(const Source& source, bool black_marks) : images_(source.images), black_marks_(black_marks) {
     if (!source.masks.empty()) masks_.emplace(source.masks, images_, "mask");
     if (!source.targets.empty()) targets_.emplace(source.targets, images_, "target");
-    std::vector<std::string> not_photos;  // their folders may lie inside the photos'
-    for (const fs::path& folder : {source.masks, source.targets}) {
+    std::vector others = source.others;
+    others.append_range(std::array{source.masks, source.targets});
+    std::vector<std::string> not_photos;
+    for (const fs::path& folder : others) {
       if (!folder.empty()) not_photos.push_back(fs::relative(folder, images_).string() + "/");
     }
     for (const std::string_view name : io::list_pictures(images_).all()) {
       const auto holds_it = [&](const std::string& folder) { return name.starts_with(folder); };
-      if (!io::is_named_as_mask(name) && std::ranges::none_of(not_photos, holds_it)) names_.push_back(name);
+      if (!io::is_named_as_mask(name) && !is_sheet(name) && std::ranges::none_of(not_photos, holds_it))
+        names_.push_back(name);
     }
   }
 

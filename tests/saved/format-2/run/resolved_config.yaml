@@ -1,0 +1,62 @@
+base: base
+controlnet: ""
+prompt: ""
+train:
+  latent_cache_gb: 0.0
+  steps: 2
+  batch_size: 2
+  accumulation: 1
+  learning_rate: 0.01
+  warmup_steps: 0
+  schedule: constant
+  beta1: 0.9
+  beta2: 0.999
+  epsilon: 1e-08
+  weight_decay: 0.01
+  max_grad_norm: 1.0
+  ema_decay: 0.5
+  bucket_mb: 100.0
+  seed: 0
+  checkpoint_every: 500
+  keep_checkpoints: 2
+  save_in_background: auto
+  recompute: auto
+  workers: 4
+  device: auto
+  precision: auto
+  hang_timeout: 600
+mcr:
+  lambda: 2.0
+  detach_original: false
+  branches: auto
+  dilate: true
+  reshape: true
+  dilation_min: 8.0
+  dilation_max: 32.0
+output: run
+data:
+  images: photos
+  masks: ""
+  targets: ""
+  annotations: ""
+  layout: auto
+  image_column: file_name
+  mask_column: mask_file_name
+  target_column: target_file_name
+  caption_column: text
+  width: 32
+  mask_preset: training
+  own_masks: false
+  invert_masks: false
+  captions: false
+  caption_dropout: 0.1
+validation:
+  images: ""
+  masks: ""
+  targets: ""
+  annotations: ""
+  layout: auto
+  hold_out: 0
+  count: 16
+  every: 1000
+  steps: 20
