@@ -15,13 +15,14 @@ using Clock = std::chrono::steady_clock;
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
 
 std::atomic<bool> requested = false;
-std::atomic<Clock::time_point> requested_at;
+constinit std::atomic<Clock::rep> requested_at = 0;
 std::atomic<bool> kills = false;
 
 void on_signal(int number) {
+  const Clock::duration now = Clock::now().time_since_epoch();
   if (!requested.exchange(true)) {
-    requested_at = Clock::now();
-  } else if (kills && number != SIGHUP && Clock::now() - requested_at.load() > std::chrono::seconds(1)) {
+    requested_at = now.count();
+  } else if (kills && number != SIGHUP && now - Clock::duration(requested_at) > std::chrono::seconds(1)) {
     std::signal(number, SIG_DFL);
     std::raise(number);
   }

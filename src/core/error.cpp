@@ -2,6 +2,9 @@
 
 #include <c10/util/Exception.h>
 
+#include <algorithm>
+#include <array>
+
 namespace mcr {
 
 bool is_out_of_memory(const std::exception& error) {

@@ -8,6 +8,8 @@ namespace {
 
 namespace fs = io::fs;
 
+constexpr const char* kRoboflowFile = "_annotations.coco.json";
+
 /// The manifest that `path` is, or else the first of these that it holds; empty if there is none.
 fs::path manifest_in(const fs::path& path, std::initializer_list<const char*> names) {
   if (!fs::is_directory(path)) return path.extension() == fs::path(*names.begin()).extension() ? path : fs::path();
@@ -57,6 +59,7 @@ bool is_rord(const fs::path& path) {
 std::string detect_layout(const Source& source) {
   if (!source.annotations.empty()) return "coco";
   if (!source.masks.empty()) return "folders";
+  if (fs::exists(source.images / kRoboflowFile)) return "coco";
   if (!metadata_in(source.images).empty()) return "metadata";
   if (!mapping_in(source.images).empty()) return "brushbench";
   if (is_rord(source.images)) return "rord";
@@ -74,11 +77,19 @@ std::unique_ptr<Catalog> open_as(const std::string& layout, const DataSettings& 
   if (layout == "brushdata") return open_shards(path);
   if (!fs::is_directory(path))
     refuse("{}: {}.images must be a folder, or a .jsonl, .json or .tar file", path.string(), settings.source.section);
-  if (layout == "coco") return open_coco(settings.source.annotations, path, settings.captions);
+  const fs::path& annotations = settings.source.annotations;
+  if (layout == "coco")
+    return open_coco(annotations.empty() ? path / kRoboflowFile : annotations, path, settings.captions);
   return layout == "rord" ? open_rord(path) : open_folders(settings);
 }
 
 }  // namespace
+
+std::string Catalog::identity() const {
+  uint32_t sum = 0;
+  for (size_t index = 0; index < size(); ++index) sum += key(index);
+  return fmt::format("{} photos ({:08x})", size(), sum);
+}
 
 std::shared_ptr<const Catalog> open_catalog(const DataSettings& settings) {
   const Source& source = settings.source;
@@ -86,7 +97,9 @@ std::shared_ptr<const Catalog> open_catalog(const DataSettings& settings) {
   std::unique_ptr<Catalog> catalog = open_as(layout, settings);
   catalog->layout = layout;
   for (const std::string& fault : catalog->damage) logger().warn("skipping samples: {}", fault);
-  if (catalog->size() == 0) refuse("{}: holds no photos in the layout {}", source.images.string(), layout);
+  if (catalog->size() == 0)
+    refuse("{}: holds no photos in the layout {}; archives are read only as uncompressed .tar", source.images.string(),
+           layout);
   return catalog;
 }
 

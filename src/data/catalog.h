@@ -34,6 +34,12 @@ class Catalog {
   /// An incomplete record is an Error that names it. Safe to call from several threads.
   virtual Record record(size_t index) const = 0;
 
+  /// A hash that stays the same when the set moves, or gains other records.
+  virtual uint64_t key(size_t index) const = 0;
+
+  /// Such as "1000 photos (0123abcd)". It changes with the list of records.
+  std::string identity() const;
+
   std::string layout;
   std::vector<std::string> damage;  ///< faults that belong to no one record
 };

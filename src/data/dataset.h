@@ -14,25 +14,22 @@ struct Slice {
   int64_t count = 0;
 };
 
-/// Up to `count` different numbers below `size`, drawn at random.
-std::vector<uint32_t> pick(size_t size, size_t count, Random random);
-
 /// The batches of a run. A sample that cannot be used is named once and another takes its place, which depends on the
 /// step and the place alone. If more than half cannot be used, that is an Error.
 class Dataset {
  public:
-  /// Tries some samples, so that a set which is mostly unusable fails at once. No batch holds those in `held_out`.
-  Dataset(SampleReader reader, const std::vector<uint32_t>& held_out, int64_t batch_size, Random random);
+  /// Of these records. It surveys some, so that a set which is mostly unusable fails at once.
+  Dataset(SampleReader reader, std::vector<uint32_t> records, int64_t batch_size, Random random);
 
   size_t size() const { return samples_.size(); }
   /// Samples of one size. Safe to call from several threads.
   std::vector<Sample> load(const Slice& slice) const;
 
  private:
-  void try_some() const;
   /// What `read` gives, or none if the sample is unusable.
   template <class Read>
   std::optional<std::invoke_result_t<Read>> attempt(size_t index, const Read& read) const;
+  void skip(size_t index, const std::string& reason) const;
   [[noreturn]] void give_up(std::string_view how_many) const;
 
   SampleReader reader_;

@@ -1,5 +1,7 @@
 #include "data/order.h"
 
+#include <ranges>
+
 #include "core/error.h"
 #include "core/parallel.h"
 

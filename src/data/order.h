@@ -5,6 +5,7 @@
 #include <map>
 #include <opencv2/core.hpp>
 #include <optional>
+#include <span>
 
 #include "core/random.h"
 

@@ -106,6 +106,7 @@ void paint_spans(cv::Mat& mask, const nlohmann::json& pairs) {
 
 void paint_segmentation(cv::Mat& columns, const nlohmann::json& segmentation) {
   if (!segmentation.is_array()) return paint_counts(columns, segmentation);
+  if (segmentation.at(0).is_number()) return paint_polygon(columns, segmentation);  // some tools leave out the list
   for (const nlohmann::json& polygon : segmentation) paint_polygon(columns, polygon);
 }
 

@@ -2,6 +2,10 @@
 
 #include <crc32c/crc32c.h>
 #include <fcntl.h>
+#include <fmt/format.h>
+
+#include <bit>
+#include <chrono>
 
 #include "core/hash.h"
 #include "io/photo.h"

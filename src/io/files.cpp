@@ -72,7 +72,8 @@ void write_atomically(const fs::path& file, const std::function<void(const Appen
     size_t unsynced = 0;
     produce([&](std::string_view bytes) {
       output.append(bytes);
-      if ((unsynced += bytes.size()) < kSyncBytes || durability != Durability::PowerLoss) return;
+      unsynced += bytes.size();
+      if (unsynced < kSyncBytes || durability != Durability::PowerLoss) return;
       output.sync();
       unsynced = 0;
     });

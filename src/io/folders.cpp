@@ -82,15 +82,28 @@ bool is_picture(std::string_view name) {
 
 bool is_named_as_mask(std::string_view name) { return !owner_of(name).empty(); }
 
+StringTable without_masks(const StringTable& names) {
+  std::vector<uint64_t> keys;
+  for (const std::string_view name : names.all()) keys.push_back(hash64(key_of(name), 0));
+  std::ranges::sort(keys);
+  StringTable photos;
+  for (const std::string_view name : names.all()) {
+    const std::string owner = owner_of(name);
+    if (owner.empty() || !std::ranges::binary_search(keys, hash64(owner, 0))) photos.push_back(name);
+  }
+  return photos;
+}
+
 fs::path file_inside(const fs::path& folder, std::string name) {
   std::ranges::replace(name, '\\', '/');
-  const fs::path relative = fs::path(name).lexically_normal();
-  if (name.empty() || name.contains('\0') || relative.is_absolute() || *relative.begin() == "..")
-    fail("{:?} is not a path inside {}", name, folder.string());
+  const fs::path top = fs::absolute(folder / ".").lexically_normal();
+  const fs::path relative = (top / name).lexically_normal().lexically_relative(top);
+  if (name.empty() || name.contains('\0') || relative.empty() || *relative.begin() == "..")
+    fail("{:?} is not a path inside {}", name, top.string());
   return folder / relative;
 }
 
-Companions::Companions(const fs::path& folder, const fs::path& photos, std::string kind, std::string suffix)
+Companions::Companions(const fs::path& folder, const fs::path& photos, std::string kind, std::string_view suffix)
     : folder_(folder),
       photos_(photos),
       kind_(std::move(kind)),
@@ -113,11 +126,11 @@ std::vector<std::string_view> Companions::candidates(std::string_view relative_p
        std::ranges::equal_range(by_key_, hash64(key, 0), {}, &std::pair<uint64_t, size_t>::first)) {
     if (key_of(names_[index]).starts_with(key)) names.push_back(names_[index]);
   }
-  if (names.empty()) fail("{}: has no {} in {}", (photos_ / relative_photo).string(), kind_, folder_.string());
   return names;
 }
 
 fs::path Companions::choose(std::string_view relative_photo, const std::vector<std::string_view>& names) const {
+  if (names.empty()) fail("{}: has no {} in {}", (photos_ / relative_photo).string(), kind_, folder_.string());
   if (names.size() == 1) return folder_ / names[0];
   if (std::ranges::contains(names, relative_photo)) return folder_ / relative_photo;
   fail("{}: both {} and {} in {} could be its {}", (photos_ / relative_photo).string(), names[0], names[1],
@@ -131,7 +144,7 @@ fs::path Companions::of(std::string_view relative_photo) const {
 std::vector<fs::path> Companions::all_of(std::string_view relative_photo) const {
   const std::vector<std::string_view> names = candidates(relative_photo);
   const auto keys = names | std::views::transform(key_of) | std::ranges::to<std::set>();
-  if (keys.size() < names.size() || !std::ranges::all_of(names, is_named_as_mask))
+  if (names.empty() || keys.size() < names.size() || !std::ranges::all_of(names, is_named_as_mask))
     return {choose(relative_photo, names)};
   return names | std::views::transform([&](std::string_view name) { return folder_ / name; }) |
          std::ranges::to<std::vector>();

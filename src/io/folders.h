@@ -19,6 +19,9 @@ std::string extension_of(std::string_view name);
 /// Whether the name ends in `_mask`, or in LaMa's `_mask001`.
 bool is_named_as_mask(std::string_view name);
 
+/// The names, less those that are named as the mask of another among them.
+StringTable without_masks(const StringTable& names);
+
 /// The file that a manifest in `folder` calls `name`, with slashes of either kind. It must lie inside the folder.
 fs::path file_inside(const fs::path& folder, std::string name);
 
@@ -28,8 +31,9 @@ class Companions {
  public:
   /// `kind` stands for them in messages. In a folder that also holds the photos, only names with `_mask` count.
   /// `suffix`, in lower case, is another ending that their names may have.
-  Companions(const fs::path& folder, const fs::path& photos, std::string kind, std::string suffix = "");
+  Companions(const fs::path& folder, const fs::path& photos, std::string kind, std::string_view suffix = "");
 
+  bool has(std::string_view relative_photo) const { return !candidates(relative_photo).empty(); }
   /// The one that belongs to this photo, or an error.
   fs::path of(std::string_view relative_photo) const;
   /// The same, or all of the photo's numbered masks.

@@ -52,16 +52,18 @@ auto naming(const Blob& file, const Action& action) {
   }
 }
 
-/// The upright size, if the file's first bytes tell it.
-std::optional<cv::Size> size_in_header(std::string_view start) {
+/// None unless the file's first bytes tell it all.
+std::optional<PhotoHeader> header_in(std::string_view start) {
   try {
     if (format_of(start) == ".jpg") {
       const JpegHeader header = read_jpeg_header(start);
       const cv::Size size = checked_size(header.size.width, header.size.height);
-      return swaps_sides(exif_orientation(header.exif)) ? cv::Size(size.height, size.width) : size;
+      const int orientation = exif_orientation(header.exif);
+      return PhotoHeader{swaps_sides(orientation) ? cv::Size(size.height, size.width) : size, orientation};
     }
-    if (format_of(start) == ".png" && start.contains("IDAT") && !start.contains("eXIf")) return png_size(start);
-    if (format_of(start) == ".webp") return webp_size(start);
+    if (format_of(start) == ".png" && start.contains("IDAT") && !start.contains("eXIf"))
+      return PhotoHeader{png_size(start)};
+    if (format_of(start) == ".webp") return webp_size(start).transform([](cv::Size size) { return PhotoHeader{size}; });
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the header may be longer; decoding tells what is wrong
   }
   return std::nullopt;
@@ -70,7 +72,8 @@ std::optional<cv::Size> size_in_header(std::string_view start) {
 }  // namespace
 
 cv::Size checked_size(int64_t width, int64_t height) {
-  if (width < 1 || height < 1 || width > kMaxPixels / height) {
+  if (width < 1 || height < 1) fail("its size is given as {}x{}", width, height);
+  if (width > kMaxPixels / height) {
     fail("its size is {}x{}; the limit is {} megapixels", width, height, kMaxPixels / 1'000'000);
   }
   return {static_cast<int>(width), static_cast<int>(height)};
@@ -83,6 +86,7 @@ Photo::Photo(const Blob& file, int shrink) : bytes_(file.read()) {
 }
 
 bool Photo::is_jpeg() const { return format_of(bytes_) == ".jpg"; }
+int Photo::orientation() const { return exif_orientation(exif_); }
 
 void Photo::decode(int shrink) {
   cv::Mat stored;
@@ -104,12 +108,12 @@ void Photo::decode(int shrink) {
       if (type == cv::IMAGE_METADATA_ICCP) profile_ = data;
     }
   }
-  pixels_ = to_upright(stored, exif_orientation(exif_));
+  pixels_ = to_upright(stored, orientation());
 }
 
 std::string Photo::encode(const cv::Mat& edited) const {
   CV_Assert(edited.size() == pixels_.size() && edited.type() == pixels_.type());
-  const int orientation = exif_orientation(exif_);
+  const int orientation = this->orientation();
   const std::string exif = exif_without_pictures(exif_);
   const cv::Mat stored = to_stored(edited, orientation);
   if (is_jpeg()) {
@@ -134,11 +138,12 @@ void Photo::write_edited(const fs::path& file, const cv::Mat& edited) const {
   write_file(file, naming(file, [&] { return encode(edited); }));
 }
 
-cv::Size photo_size(const Blob& file) {
+PhotoHeader read_header(const Blob& file) {
   for (const size_t bytes : {1 << 12, 1 << 17}) {
-    if (const auto size = size_in_header(file.read(bytes))) return *size;
+    if (const auto header = header_in(file.read(bytes))) return *header;
   }
-  return Photo(file).pixels().size();
+  const Photo photo(file);
+  return {photo.pixels().size(), photo.orientation()};
 }
 
 cv::Mat to_rgb8(const cv::Mat& pixels) {

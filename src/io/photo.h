@@ -14,6 +14,7 @@ class Photo {
   /// Upright gray, BGR or BGRA pixels of 8 or 16 bits, as the file has them.
   const cv::Mat& pixels() const { return pixels_; }
   bool is_jpeg() const;
+  int orientation() const;
 
   /// Writes other upright pixels of the same size and type in this photo's format and orientation, with its colour
   /// profile and its EXIF less any embedded picture. Nothing is lost where the pixels are the same as before.
@@ -35,8 +36,14 @@ class Photo {
 /// An Error unless a picture may have this size.
 cv::Size checked_size(int64_t width, int64_t height);
 
-/// The upright size, from the header alone where the format allows.
-cv::Size photo_size(const Blob& file);
+struct PhotoHeader {
+  cv::Size size;        ///< upright
+  int orientation = 1;  ///< EXIF's
+};
+
+/// Decodes the photo only where the format leaves no other way.
+PhotoHeader read_header(const Blob& file);
+inline cv::Size photo_size(const Blob& file) { return read_header(file).size; }
 
 /// Any photo's pixels as 8-bit RGB.
 cv::Mat to_rgb8(const cv::Mat& pixels);

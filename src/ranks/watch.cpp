@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <future>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/log.h"

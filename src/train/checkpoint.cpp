@@ -48,12 +48,22 @@ bool same_setting(const nlohmann::json& a, const nlohmann::json& b) {
          (a.is_string() && b.is_string() && io::fs::equivalent(a.get<std::string>(), b.get<std::string>(), not_paths));
 }
 
+/// Whether this part of the data is gone from its old place, and has a new one.
+bool has_moved(const std::string& key, const nlohmann::json& before, const nlohmann::json& now) {
+  static const std::set<std::string> keys{"data.images", "data.masks", "data.targets", "data.annotations"};
+  std::error_code unreadable;
+  const auto is_set = [](const nlohmann::json& path) { return !path.get<std::string>().empty(); };
+  return keys.contains(key) && is_set(before) && is_set(now) && !io::fs::exists(before.get<std::string>(), unreadable);
+}
+
 }  // namespace
 
-void Checkpoint::write(const io::fs::path& file, io::LazyTensors state, const Config& config, int ranks) {
+void Checkpoint::write(const io::fs::path& file, io::LazyTensors state, const Config& config,
+                       const Circumstances& now) {
   const io::Metadata metadata{{"mcr_checkpoint", std::to_string(kFormatVersion)},
                               {"config", config.resolved().dump()},
-                              {"ranks", std::to_string(ranks)}};
+                              {"ranks", std::to_string(now.ranks)},
+                              {"data", now.data}};
   uint64_t sum = checksum_of(metadata);
   for (io::LazyTensor& tensor : state) {
     tensor.get = [&sum, name = tensor.name, get = std::move(tensor.get)] {
@@ -83,17 +93,19 @@ Checkpoint::Checkpoint(const io::fs::path& file) : file_(file) {
   uint64_t sum = checksum_of(file_.metadata());
   for (const auto& [name, tensor] : file_.all()) sum += name == kChecksum ? 0 : checksum_term(name, bytes_of(tensor));
   if (bytes_of(file_.get(kChecksum)) != bytes_at(&sum, sizeof sum)) fail("{}: its checksum is wrong", file.string());
-  ranks_ = std::stoi(metadata["ranks"]);
+  then_ = {std::stoi(metadata["ranks"]), metadata["data"]};
 }
 
-void Checkpoint::check_fit(const Plan& plan, int ranks) const {
-  const int64_t batch = config_.value("train.batch_size", 1) * config_.value("train.accumulation", int64_t{1}) * ranks_;
-  const int64_t new_batch = plan.settings.global_batch(ranks);
-  const bool batch_may_change = batch == new_batch || ranks != ranks_;
+void Checkpoint::check_fit(const Plan& plan, const Circumstances& now) const {
+  const int64_t batch =
+      config_.value("train.batch_size", 1) * config_.value("train.accumulation", int64_t{1}) * then_.ranks;
+  const int64_t new_batch = plan.settings.global_batch(now.ranks);
+  const bool batch_may_change = batch == new_batch || now.ranks != then_.ranks;
   std::vector<std::string> changes;
   for (const auto& [key, value] : plan.config.resolved().items()) {
     if (!config_.contains(key) || may_change(key, config_[key]) || same_setting(config_[key], value)) continue;
     if (batch_may_change && (key == "train.batch_size" || key == "train.accumulation")) continue;
+    if (then_.data == now.data && has_moved(key, config_[key], value)) continue;
     changes.push_back(fmt::format("{} was {} and is now {}", key, config_[key].dump(), value.dump()));
   }
   if (!changes.empty()) {
@@ -104,8 +116,10 @@ void Checkpoint::check_fit(const Plan& plan, int ranks) const {
     logger().warn(
         "an update had {} photos on {} rank(s), and now has {} on {}; train.batch_size and train.accumulation can "
         "keep it the same",
-        batch, ranks_, new_batch, ranks);
+        batch, then_.ranks, new_batch, now.ranks);
   }
+  if (!then_.data.empty() && then_.data != now.data)
+    logger().warn("the data had {} and now has {}, so the run goes on in another order", then_.data, now.data);
 }
 
 }  // namespace mcr::train

@@ -6,7 +6,7 @@ namespace mcr::train {
 
 struct DataReport {
   std::string text;  ///< counts, buckets and bad files
-  bool usable = false;
+  bool usable = true;
 };
 
 /// Reads every sample of a plan's data, and writes `data-check.png` in the output folder: some samples with their

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "data/survey.h"
 #include "nn/recompute.h"
 #include "train/run_folder.h"
 #include "train/step.h"
@@ -43,7 +44,7 @@ class Loader {
 void check_agreement(const Plan& plan, const Compute& compute, const RunData& data, ranks::Group& group) {
   nlohmann::json own = {{"the precision", c10::toString(compute.dtype)},
                         {"train.schedule", plan.settings.schedule},
-                        {"the number of photos", data.training.catalog()->size()},
+                        {"the data", data.training.catalog()->identity()},
                         {"the number of validation photos", data.validated.size()}};
   for (const auto& [key, value] : plan.config.resolved().items()) {
     if (value.is_number() || value.is_boolean()) own[key] = value;
@@ -60,11 +61,14 @@ class Run {
   Run(const Plan& plan, const Compute& compute, ranks::Group& group)
       : settings_(plan.settings), group_(group), data_(settings_, checked_multiple(plan)) {
     check_agreement(plan, compute, data_, group);
-    dataset_.emplace(data_.training, data_.held_out, settings_.global_batch(group.size()),
+    dataset_.emplace(data_.training, data_.trained, settings_.global_batch(group.size()),
                      settings_.random.fork("data"));
-    logger().info("{} photos in the layout {}", dataset_->size(), data_.training.catalog()->layout);
+    data::Survey survey(data_.validation);  // now, and not after hours of training
+    survey.add_some(data_.validated);
+    survey.judge();
     // A node with several GPUs can spare the host memory, and would lose the most by waiting.
-    folder_.emplace(plan, group, settings_.save_in_background.value_or(compute.device.is_cuda() && group.size() > 1));
+    folder_.emplace(plan, data_.training.catalog()->identity(), group,
+                    settings_.save_in_background.value_or(compute.device.is_cuda() && group.size() > 1));
     objective_ = plan.recipe->load(settings_, compute, *dataset_, group);
     optimizer_.emplace(objective_->parameters(), settings_.optimizer, group);
     step_ = folder_->resume(*optimizer_);
@@ -114,8 +118,13 @@ class Run {
     if (log_) log_->add_step(step_, step.learning_rate, result.metrics, result.skipped);
     skipped_ = result.skipped ? skipped_ + 1 : 0;
     if (result.skipped) logger().warn("step {} is skipped: its loss or gradient is not finite", step_);
-    if (skipped_ == std::min<int64_t>(kMaxSkippedInARow, settings_.steps))
-      fail("{} steps in a row were not finite; lower train.learning_rate, or check the base's weights", skipped_);
+    // At the end, fewer are enough to show that the model is of no use.
+    if (skipped_ >= (step_ < settings_.steps ? kMaxSkippedInARow : std::min<int64_t>(2, step_))) {
+      fail(
+          "{} steps in a row were not finite; lower train.learning_rate, or check the base's weights. If it happens "
+          "again at once, the newest checkpoint has diverged too: move it out of {}",
+          skipped_, (settings_.output / "checkpoints").string());
+    }
     observer.on_step({step_, settings_.steps, result.metrics.at("loss")});
     return result.stop;
   }

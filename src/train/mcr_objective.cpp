@@ -1,5 +1,7 @@
 #include "train/mcr_objective.h"
 
+#include <opencv2/imgproc.hpp>
+
 #include "io/hub.h"
 #include "io/photo.h"
 #include "remove/pipeline.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/dataset.h"
+#include "data/samples.h"
 #include "train/settings.h"
 
 namespace mcr::train {
@@ -11,8 +11,8 @@ struct RunData {
   RunData(const RunSettings& settings, int64_t multiple);
 
   data::SampleReader training;
-  std::vector<uint32_t> held_out;  ///< of the training records
   data::SampleReader validation;
+  std::vector<uint32_t> trained;    ///< of the training records
   std::vector<uint32_t> validated;  ///< of the validation records
 };
 

@@ -21,8 +21,12 @@ int64_t step_of(const fs::path& checkpoint) {
 
 }  // namespace
 
-RunFolder::RunFolder(const Plan& plan, ranks::Group& group, bool saves_in_background)
-    : plan_(plan), group_(group), folder_(plan.settings.output), saves_in_background_(saves_in_background) {
+RunFolder::RunFolder(const Plan& plan, std::string data, ranks::Group& group, bool saves_in_background)
+    : plan_(plan),
+      circumstances_{group.size(), std::move(data)},
+      group_(group),
+      folder_(plan.settings.output),
+      saves_in_background_(saves_in_background) {
   if (group.leads()) {
     lock();
     open_latest();
@@ -62,7 +66,7 @@ void RunFolder::open_latest() {
       logger().warn("passing over a damaged checkpoint: {}", error.what());
       continue;
     }
-    latest_->check_fit(plan_, group_.size());
+    latest_->check_fit(plan_, circumstances_);
     if (step_of(file) <= plan_.settings.steps) return;
     plan_.config.reject("train.steps",
                         fmt::format("is less than the {} steps that {} has done", step_of(file), file.string()));
@@ -142,7 +146,7 @@ void RunFolder::write_copies(int64_t step) {
 }
 
 void RunFolder::write(int64_t step, io::LazyTensors state) const {
-  Checkpoint::write(folder_ / "checkpoints" / name_of(step), std::move(state), plan_.config, group_.size());
+  Checkpoint::write(folder_ / "checkpoints" / name_of(step), std::move(state), plan_.config, circumstances_);
   for (const fs::path& file : checkpoints() | std::views::drop(plan_.settings.keep_checkpoints)) fs::remove(file);
 }
 

@@ -11,8 +11,8 @@ namespace mcr::train {
 class RunFolder {
  public:
   /// Refuses a folder that is in use, that holds a model which cannot be continued, or whose checkpoint was made with
-  /// other settings. It changes nothing that is there.
-  RunFolder(const Plan& plan, ranks::Group& group, bool saves_in_background);
+  /// other settings. It changes nothing that is there. `data` is the catalog's identity.
+  RunFolder(const Plan& plan, std::string data, ranks::Group& group, bool saves_in_background);
 
   /// Restores the newest whole checkpoint, and sets later, damaged ones aside. Gives the steps done.
   int64_t resume(Optimizer& optimizer);
@@ -32,6 +32,7 @@ class RunFolder {
   void write_copies(int64_t step);
 
   const Plan& plan_;
+  Circumstances circumstances_;
   ranks::Group& group_;
   io::fs::path folder_;
   bool saves_in_background_;

@@ -1,6 +1,7 @@
 #include "train/run_log.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

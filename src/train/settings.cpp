@@ -29,7 +29,7 @@ RunSettings::RunSettings(Config& config)
       workers(config.integer("train.workers", 4, {1, 256})),
       device(config.text("train.device", "auto")),
       precision(config.choice("train.precision", {"auto", "fp32", "bf16"})),
-      hang_timeout(config.integer("train.hang_timeout", 600, {1, 7 * 86'400})),
+      hang_timeout(config.integer("train.hang_timeout", 600, {1, 600'000})),
       validation(config) {
   data.source.others = {validation.source.images, validation.source.masks, validation.source.targets};
 }

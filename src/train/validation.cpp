@@ -24,7 +24,8 @@ Validation validate(Objective& objective, const RunData& data, ranks::Group& gro
   Validation validation;
   const Painter paint = objective.painter();
   const auto score = [&](int i) {
-    const data::Sample sample = data.validation.read(data.validated[i], Random(data.validated[i]));
+    const data::Sample sample =
+        data.validation.read(data.validated[i], Random(data.validation.catalog()->key(data.validated[i])));
     scores[i][0] = objective.prepare({sample})([](const Tensor&, Pass) {}).at("loss").item<double>();
     if (!paint) return;
     const cv::Mat result = paint(sample);

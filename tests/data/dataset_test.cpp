@@ -55,7 +55,9 @@ class DatasetTest : public testing::Test {
       settings.push_back(fmt::format("data.{}={}", folder, (scratch / folder).string()));
     Config config(scratch.write("run.yaml", "data: {width: 64}"), settings);
     const DataSettings data(config);
-    return Dataset({open_catalog(data), data, 8}, held_out, 4, Random(0)).load(slice);
+    const auto catalog = open_catalog(data);
+    std::erase_if(records, [&](size_t index) { return index >= catalog->size(); });
+    return Dataset({catalog, data, 8}, records, 4, Random(0)).load(slice);
   }
 
   static cv::Mat red_of(const cv::Mat& rgb) {
@@ -65,7 +67,7 @@ class DatasetTest : public testing::Test {
   }
 
   Scratch scratch;
-  std::vector<uint32_t> held_out;
+  std::vector<uint32_t> records{0, 1, 2, 3};
 };
 
 TEST_F(DatasetTest, WithTargetsTheHoleIsTheObjectAndTheTargetLacksIt) {
@@ -91,7 +93,7 @@ TEST_F(DatasetTest, ASampleDependsOnItsStepAndPlaceAlone) {
 }
 
 TEST_F(DatasetTest, HeldOutPhotosAreNeverShownEvenAsSubstitutes) {
-  held_out = {2};
+  records = {0, 1, 3};
   scratch.write("images/1.png", io::read_file(scratch / "images/1.png", 60));
   for (int step = 0; step < 8; ++step) {
     for (const Sample& sample : load({"images"}, {step, 0, 4}))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
@@ -70,6 +70,39 @@ def test_lamas_masks_beside_their_photos(tmp_path):
     assert "unmasked.png: has no mask" in unmasked["error"]
 
 
+def test_masks_beside_photos_are_found_and_a_photo_named_like_one_stays(tmp_path):
+    save(tmp_path / "set/face_mask0.jpg")
+    save(tmp_path / "set/x.png")
+    save(tmp_path / "set/x_mask.png", blob(0))
+    face, x = records(tmp_path, images=tmp_path / "set")
+    assert same_masks(face)
+    assert same_masks(x, blob(0))
+    assert [record["masks"] for record in records(tmp_path, images=tmp_path / "set", layout="folders")] == [[], []]
+
+
+def test_subfolders_in_other_spellings_are_paired_or_asked_about(tmp_path):
+    save(tmp_path / "set/Imgs/x.jpg")
+    save(tmp_path / "set/MASK/x.png", blob(0))
+    assert same_masks(*records(tmp_path, images=tmp_path / "set"), blob(0))
+    save(tmp_path / "set/gt/x.jpg")
+    assert "gt: it is not clear what this holds" in records(tmp_path, images=tmp_path / "set", status=2)
+
+
+def test_masks_under_any_other_name_are_not_taken_for_photos(scenes, tmp_path):
+    shutil.copytree(scenes / "images", tmp_path / "images/JPEGImages")
+    shutil.copytree(scenes / "masks", tmp_path / "images/Annotations")
+    assert "6 of 12 photos tried look like masks" in train(tmp_path, tmp_path / "run", status=2)
+    assert "12 photos" in trains(tmp_path, "data.layout=folders")
+
+
+def test_masks_that_are_all_empty_are_an_error(scenes, tmp_path):
+    folder = shutil.copytree(scenes, tmp_path / "set")
+    for file in (folder / "masks").iterdir():
+        save(file, np.zeros((64, 64), bool))
+    for check in ([], ["--check"]):
+        assert "get no hole" in train(scenes, tmp_path / "run", f"data.images={folder}", *check, status=1)
+
+
 def test_masks_in_a_subfolder_and_a_leftover_archive_are_no_photos(tmp_path):
     save(tmp_path / "set/x.jpg")
     save(tmp_path / "set/holes/x.png", blob(0))
@@ -109,7 +142,9 @@ def hugging_face(tmp_path):
     return write
 
 
-@pytest.mark.parametrize(("start", "end", "name"), [("", "\n", "a/x.jpg"), ("\ufeff", "\r\n\r\n", ".\\a\\x.jpg")])
+@pytest.mark.parametrize(
+    ("start", "end", "name"), [("", "\n", "a/x.jpg"), ("\ufeff", "\r\n\r\n", "..\\train\\a\\x.jpg")]
+)
 def test_metadata_jsonl(tmp_path, hugging_face, start, end, name):
     whole = {"file_name": name, "mask_file_name": "m.png", "target_file_name": "clean.png", "text": "é"}
     bare = {"file_name": name, "mask_file_name": None, "text": None}
@@ -134,6 +169,8 @@ def test_an_unknown_file_column_must_be_explained(tmp_path, hugging_face):
     folder = hugging_face({"image_file_name": "a/x.jpg", "mask_file_name": "m.png", "gt_file_name": "clean.png"})
     assert '"gt_file_name"' in records(tmp_path, images=folder, status=2)
     assert records(tmp_path, images=folder, target_column="gt_file_name")[0]["target"].endswith("clean.png")
+    hugging_face({"file_name": "a/x.jpg", "gt": "clean.png", "mask_file_name": "m.png"})
+    assert '"gt"' in records(tmp_path, images=folder, status=2)
     assert records(tmp_path, images=folder, target_column="")[0]["target"] == ""
 
 
@@ -178,6 +215,22 @@ def test_coco_masks_are_pycocotools(tmp_path, kind, indent):
     assert "layout coco" in trains(tmp_path, f"data.annotations={settings['annotations']}")
 
 
+@pytest.mark.parametrize(("orientation", "frame"), [(6, "stored"), (8, "stored"), (6, "upright"), (3, "stored")])
+def test_coco_masks_turn_with_their_photos(tmp_path, orientation, frame):
+    settings = write_coco(tmp_path, [[random_segmentation(random.Random(0), "string")]])
+    oracle = COCO(settings["annotations"])
+    drawn = Image.fromarray(oracle.annToMask(oracle.anns[0]) * 255)
+    drawn.getexif()[274] = orientation
+    size = drawn.size if frame == "stored" else drawn.size[::-1]
+    Image.new("RGB", size).save(tmp_path / "images/0.jpg", exif=drawn.getexif())
+    settings["annotations"].rename(tmp_path / "images/_annotations.coco.json")  # as Roboflow names it
+    (record,) = records(tmp_path, images=tmp_path / "images")
+    if orientation == 3:
+        assert "EXIF orientation 3" in record["error"]
+    else:
+        assert same_masks(record, np.asarray(ImageOps.exif_transpose(drawn) if frame == "stored" else drawn) > 0)
+
+
 def test_bad_coco_annotations_are_named(tmp_path):
     size = [HEIGHT, WIDTH]
     bad = [{"size": size, "counts": [5, 10**9]}, {"size": size, "counts": [5]}, {"size": size, "counts": "~~"}]
@@ -186,6 +239,8 @@ def test_bad_coco_annotations_are_named(tmp_path):
     *found, boxes_only = records(tmp_path, **settings)
     assert all(f"instances_train.json: {index}.jpg: " in record["error"] for index, record in enumerate(found))
     assert boxes_only["masks"] == []
+    settings["annotations"].write_text(settings["annotations"].read_text().replace('"image_id": ', '"image_id": 1'))
+    assert "no annotation's image_id" in records(tmp_path, **settings, status=2)
     settings["annotations"].write_text(settings["annotations"].read_text()[:-30])
     assert "instances_train.json: is not in COCO's format" in records(tmp_path, **settings, status=2)
 
@@ -236,6 +291,12 @@ def test_brushdata(tmp_path, kind):
     assert same_masks(c, blob(2))
     assert "1.tar:d: has no .image" in d["error"]
     assert "layout brushdata" in trains(tmp_path, f"data.images={tmp_path}/set")
+
+
+def test_a_shard_whose_files_are_out_of_order_is_refused(tmp_path):
+    members = brushdata("a", []) | brushdata("b", [])
+    write_shard(tmp_path / "0.tar", dict(sorted(members.items(), key=lambda member: member[0][1:])))
+    assert "--sort=name" in records(tmp_path, images=tmp_path / "0.tar", status=2)
 
 
 @pytest.mark.parametrize("damage", ["cut", "overwritten"])

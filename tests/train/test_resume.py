@@ -163,6 +163,21 @@ def test_other_settings_do_not_touch_a_run(scenes, trained, tmp_path):
     assert same_tensors(weights(output), weights(trained))
 
 
+def test_data_that_has_moved_is_the_same_data(scenes, trained, tmp_path):
+    train(shutil.copytree(scenes, tmp_path / "old"), tmp_path / "run", "train.steps=2")
+    assert "data.images was" in train(scenes, tmp_path / "run", status=2)
+    (tmp_path / "old/images/00000.png").unlink()
+    assert "data.images was" in train((tmp_path / "old").rename(tmp_path / "fewer"), tmp_path / "run", status=2)
+    train(scenes, tmp_path / "run")
+    assert same_tensors(weights(tmp_path / "run"), weights(trained))
+
+
+def test_a_run_that_ends_diverged_has_failed(scenes, tmp_path):
+    said = train(scenes, tmp_path, "train.learning_rate=1", "train.max_grad_norm=0", "train.steps=19", status=1)
+    assert "steps in a row were not finite" in said
+    assert not (tmp_path / "model").exists()
+
+
 def test_the_resolved_config_repeats_the_run(trained, tmp_path):
     run("mcr_train", "--config", trained / "resolved_config.yaml", "--set", f"output={tmp_path}")
     assert same_tensors(weights(tmp_path), weights(trained))

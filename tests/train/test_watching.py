@@ -72,6 +72,29 @@ def test_validation_photos_and_sheets_among_the_photos_are_not_trained_on(scenes
     assert metrics(images / "run") == metrics(trained)
 
 
+def test_unusable_validation_photos_are_found_before_training(scenes, held_out, tmp_path):
+    photos = shutil.copytree(held_out, tmp_path / "photos")
+    (photos / "masks/00000.png").unlink()
+    for check in ([], ["--check"]):
+        assert "more than half" in train(scenes, tmp_path / "run", *validating(photos), *check, status=1)
+    assert not (tmp_path / "run/metrics.jsonl").exists()
+
+
+def test_no_photo_that_was_trained_on_is_held_out_when_the_set_grows(scenes, tmp_path):
+    def validated_scenes(steps):
+        said = train(tmp_path, tmp_path / "run", "validation.hold_out=3", "validation.steps=1", f"train.steps={steps}")
+        truths = pixels(tmp_path / f"run/validation/step-{steps:08}.png")[266:394, 80:].reshape(128, 3, 132, 3)
+        return said, {truths[:, i].tobytes() for i in range(3) if truths[:, i, :128].std() > 0}
+
+    images = shutil.copytree(scenes / "images", tmp_path / "images")
+    _, before = validated_scenes(1)
+    for name in ("0.png", "00.png"):
+        Image.new("RGB", (64, 64), "gray").save(images / name)
+    said, after = validated_scenes(2)
+    assert "the data had 6 photos" in said
+    assert set() < after <= before
+
+
 def test_a_bad_validation_photo_does_not_end_the_run(scenes, held_out, tmp_path):
     photos = shutil.copytree(held_out, tmp_path / "photos")
     Image.new("RGB", (64, 64)).save(photos / "images/unpaired.png")

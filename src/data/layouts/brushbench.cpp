@@ -2,7 +2,6 @@
 #include "data/layouts/layouts.h"
 #include "data/run_lengths.h"
 #include "io/folders.h"
-#include "io/mask_file.h"
 
 namespace mcr::data {
 namespace {
@@ -12,7 +11,12 @@ constexpr int kMaskSide = 512;
 class BrushBench : public Catalog {
  public:
   explicit BrushBench(const io::fs::path& manifest) : manifest_(manifest) {
-    nlohmann::json entries = io::read_json(manifest);
+    nlohmann::json entries;
+    try {
+      entries = io::read_json(manifest);
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
     if (!entries.is_object() || entries.contains("annotations")) {
       refuse("{}: is not BrushBench's map from ids to samples; COCO's file goes in data.annotations",
              manifest.string());
@@ -21,16 +25,18 @@ class BrushBench : public Catalog {
   }
 
   size_t size() const override { return entries_.size(); }
+  uint64_t key(size_t index) const override { return hash64(entries_[index].first, 0); }
 
   Record record(size_t index) const override {
     const nlohmann::json& entry = entries_[index].second;
     const std::string place = fmt::format("{}: entry {:?}", manifest_.string(), entries_[index].first);
-    const auto draw = [&entry, place](size_t, size_t, cv::Size photo) {
+    const io::Blob image = reading(place, [&] { return io::file_inside(manifest_.parent_path(), entry.at("image")); });
+    const auto draw = [&entry, image, place](size_t, size_t, cv::Size) {
       cv::Mat mask = cv::Mat::zeros(kMaskSide, kMaskSide, CV_8U);
       reading(place, [&] { paint_spans(mask, entry.at("inpainting_mask")); });
-      return io::fit_mask(mask, photo, place);
+      return fit_annotation(mask, image, place);
     };
-    return {.image = reading(place, [&] { return io::file_inside(manifest_.parent_path(), entry.at("image")); }),
+    return {.image = image,
             .objects = [draw] { return Objects{1, draw}; },
             .caption =
                 [&entry, place] {

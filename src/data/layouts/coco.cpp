@@ -2,11 +2,9 @@
 // parsed when its sample is needed.
 #include <simdjson.h>
 
-#include "core/hash.h"
 #include "data/layouts/layouts.h"
 #include "data/run_lengths.h"
 #include "io/folders.h"
-#include "io/mask_file.h"
 
 namespace mcr::data {
 namespace {
@@ -82,6 +80,8 @@ class Coco : public Catalog {
                                static_cast<int64_t>(image["height"].get_double()));
           names_.push_back(image["file_name"].get_string());
         }) {
+    if (std::ranges::all_of(images_, [&](const Image& image) { return instances_.of(image.id).empty(); }))
+      refuse("{}: no annotation's image_id is the id of one of its images", annotations.string());
     if (!captions) return;
     std::string name = annotations.filename().string();
     if (!name.starts_with("instances") ||
@@ -92,20 +92,22 @@ class Coco : public Catalog {
   }
 
   size_t size() const override { return images_.size(); }
+  uint64_t key(size_t index) const override { return hash64(names_[index], 0); }
 
   Record record(size_t index) const override {
     const Image& image = images_[index];
     const std::string place = instances_.place(names_[index]);
     const std::span<const Span> spans = instances_.of(image.id);
-    const auto draw = [=, this](size_t first, size_t last, cv::Size photo) {
+    const io::Blob file = reading(place, [&] { return io::file_inside(folder_, std::string(names_[index])); });
+    const auto draw = [=, this](size_t first, size_t last, cv::Size) {
       const cv::Mat mask = reading(place, [&] {
         cv::Mat columns = blank_columns(image.width, image.height);
         for (size_t i = first; i < last; ++i) paint_segmentation(columns, instances_.read(spans[i]));
         return cv::Mat(columns.t());
       });
-      return io::fit_mask(mask, photo, place);
+      return fit_annotation(mask, file, place);
     };
-    return {.image = reading(place, [&] { return io::file_inside(folder_, std::string(names_[index])); }),
+    return {.image = file,
             .objects = [=] { return Objects{spans.size(), draw}; },
             .caption = [index, this] { return caption_of(index); }};
   }

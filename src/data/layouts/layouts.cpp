@@ -3,7 +3,9 @@
 #include <utf8proc.h>
 
 #include "core/strings.h"
+#include "io/exif.h"
 #include "io/mask_file.h"
+#include "io/photo.h"
 
 namespace mcr::data {
 
@@ -18,6 +20,18 @@ Objects objects_in_files(std::vector<io::fs::path> files, bool black_marks) {
             }
             return all;
           }};
+}
+
+cv::Mat fit_annotation(const cv::Mat& mask, const io::Blob& image, const std::string& place) {
+  const auto [size, orientation] = io::read_header(image);
+  if (orientation != 1 && (!io::swaps_sides(orientation) || size.width == size.height)) {
+    fail(
+        "{}: the photo has EXIF orientation {}, and nothing tells whether its masks were drawn before or after that "
+        "turn",
+        place, orientation);
+  }
+  const bool as_stored = orientation != 1 && (mask.cols > mask.rows) != (size.width > size.height);
+  return io::fit_mask(as_stored ? io::to_upright(mask, orientation) : mask, size, place);
 }
 
 std::string caption_in(const nlohmann::json& value) {

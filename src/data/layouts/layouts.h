@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "data/catalog.h"
 
 // One function for each layout, and what they share. docs/data.md describes the layouts.
@@ -17,6 +18,10 @@ bool is_tar(std::string_view name);
 
 /// One object for each mask file.
 Objects objects_in_files(std::vector<io::fs::path> files, bool black_marks);
+
+/// An annotation's mask for its photo, upright. Annotations may be made on the photo as it is stored or as it is
+/// displayed, so under an EXIF orientation it is an Error unless the mask's shape tells which.
+cv::Mat fit_annotation(const cv::Mat& mask, const io::Blob& image, const std::string& place);
 
 /// A caption from a JSON value: a text, the first of a list of texts, or null.
 std::string caption_in(const nlohmann::json& value);

@@ -19,12 +19,13 @@ class Metadata : public Catalog {
       if (++number == 1 && line.contains('\0')) refuse("{}: is not in UTF-8", manifest.string());
       if (trimmed(line).empty()) continue;
       if (lines_.empty()) check_columns(nlohmann::json::parse(line, nullptr, false));
-      lines_.emplace_back(offset, line.size(), number);
+      lines_.emplace_back(offset, line.size(), number, hash64(trimmed(line), 0));
     }
     if (input.bad()) fail("{}: cannot read: {}", manifest.string(), std::generic_category().message(errno));
   }
 
   size_t size() const override { return lines_.size(); }
+  uint64_t key(size_t index) const override { return lines_[index].key; }
 
   Record record(size_t index) const override {
     const Line& line = lines_[index];
@@ -50,6 +51,7 @@ class Metadata : public Catalog {
   struct Line {
     int64_t offset;
     uint32_t size, number;
+    uint64_t key;
   };
 
   /// A file that the first row names and nothing reads may be the mask or the target, which would change the training.
@@ -60,8 +62,11 @@ class Metadata : public Catalog {
     const auto lacks = [&](const std::string& column) { return !column.empty() && !row.contains(column); };
     for (const auto& [key, value] : row.items()) {
       const bool is_read = key == columns_.image || key == columns_.mask || key == columns_.target;
-      if (key.ends_with("file_name") && !is_read &&
-          (lacks(columns_.image) || lacks(columns_.mask) || lacks(columns_.target))) {
+      std::error_code no_path;
+      const bool names_a_file =
+          key.ends_with("file_name") || (value.is_string() && io::is_picture(value.get<std::string>()) &&
+                                         io::fs::exists(manifest_.parent_path() / value.get<std::string>(), no_path));
+      if (names_a_file && !is_read && (lacks(columns_.image) || lacks(columns_.mask) || lacks(columns_.target))) {
         refuse(
             "{}: it is not clear what {:?} holds. Name it in data.image_column, data.mask_column or "
             "data.target_column, and set those that the file lacks to \"\"",

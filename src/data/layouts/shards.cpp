@@ -1,10 +1,11 @@
 // WebDataset's tar shards, such as BrushData's. A sample is a run of members that share a name up to its first dot.
 // Only where each sample starts is kept.
+#include <unordered_map>
+
 #include "core/parallel.h"
 #include "data/layouts/layouts.h"
 #include "data/run_lengths.h"
 #include "io/folders.h"
-#include "io/mask_file.h"
 #include "io/tar.h"
 
 namespace mcr::data {
@@ -39,7 +40,7 @@ int64_t side_in(const Parts& parts, const char* name, int own) {
   return parts.contains(name) ? nlohmann::json::parse(parts.at(name).read(64)).get<int64_t>() : own;
 }
 
-Objects objects_in(const Parts& parts) {
+Objects objects_in(const Parts& parts, const io::Blob& image) {
   const std::optional<io::Blob> file = first_of(parts, {".segmentation"});
   if (!file) return {};
   const auto masks = std::make_shared<nlohmann::json>(
@@ -51,7 +52,7 @@ Objects objects_in(const Parts& parts) {
               for (size_t i = first; i < last; ++i) paint_spans(columns, masks->at(i));
               return cv::Mat(columns.t());
             });
-            return io::fit_mask(mask, photo, file->name());
+            return fit_annotation(mask, image, file->name());
           }};
 }
 
@@ -73,9 +74,13 @@ class Shards : public Catalog {
 
   size_t size() const override { return before_.back(); }
 
+  uint64_t key(size_t index) const override {
+    const auto [shard, start] = locate(index);
+    return hash64(files_[shard].filename().native(), start);
+  }
+
   Record record(size_t index) const override {
-    const size_t shard = std::ranges::upper_bound(before_, index) - before_.begin() - 1;
-    const size_t place = index - before_[shard];
+    const auto [shard, start] = locate(index);
     Parts parts;
     std::string key;
     const auto gather = [&](const io::TarMember& member) {
@@ -84,21 +89,33 @@ class Shards : public Catalog {
       if (name.key == key) parts[name.part] = member.content;
       return name.key == key || name.key.empty();
     };
-    io::walk_tar(files_[shard], starts_[shard][place], gather);
+    io::walk_tar(files_[shard], start, gather);
     const std::optional<io::Blob> image = first_of(parts, {".image", ".jpg", ".jpeg", ".png", ".webp"});
     if (!image) fail("{}:{}: has no .image", files_[shard].string(), key);
     return {.image = *image,
-            .objects = [parts] { return objects_in(parts); },
+            .objects = [parts, image] { return objects_in(parts, *image); },
             .caption = [text = first_of(parts, {".caption", ".txt"})] { return text ? caption_in(*text) : ""; }};
   }
 
  private:
+  /// The sample's shard, and where it starts in that.
+  std::pair<size_t, int64_t> locate(size_t index) const {
+    const size_t shard = std::ranges::upper_bound(before_, index) - before_.begin() - 1;
+    return {shard, starts_[shard][index - before_[shard]]};
+  }
+
   void index(size_t shard) {
     std::string key;
+    std::unordered_map<std::string, std::string> first_parts;  // by key
     try {
       io::walk_tar(files_[shard], 0, [&](const io::TarMember& member) {
         const Name name(member.content.member);
-        if (!name.key.empty() && std::exchange(key, name.key) != name.key) starts_[shard].push_back(member.header);
+        if (name.key.empty() || std::exchange(key, name.key) == name.key) return true;
+        if (first_parts.try_emplace(key, name.part).first->second != name.part) {
+          refuse("{}: the files of {:?} do not follow each other; pack it with `tar --sort=name`",
+                 files_[shard].string(), key);
+        }
+        starts_[shard].push_back(member.header);
         return true;
       });
     } catch (const UsageError&) {
