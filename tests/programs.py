@@ -41,7 +41,8 @@ def train(scenes, output, *settings, status=0, **options):
 @contextlib.contextmanager
 def started(scenes, output, *settings, environment=None):
     """A run in the background, which is killed at the end if it still goes on."""
-    command = [BIN / "mcr_train", *training_arguments(scenes, output, *settings)]
+    # Under nohup, it would inherit that SIGHUP is ignored.
+    command = ["env", "--default-signal=HUP", BIN / "mcr_train", *training_arguments(scenes, output, *settings)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
     with subprocess.Popen(command, env=os.environ | (environment or {}), **options) as process:
         try:

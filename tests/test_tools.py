@@ -38,7 +38,8 @@ def test_the_benchmark_reports(job):
 
 def test_the_data_benchmark_reports(scenes, tmp_path):
     settings = [f"data.images={scenes}", "data.width=64", f"output={tmp_path}"]
-    result = json.loads(run("mcr_bench", "data", f"--config={ROOT}/configs/sdxl_mcr.yaml", "--set", *settings))
+    said = run("mcr_bench", "data", f"--config={ROOT}/configs/sdxl_mcr.yaml", "--set", *settings)
+    result = json.loads(said.splitlines()[-1])
     assert (result["layout"], result["photos"]) == ("folders", 6)
     assert result["photos_per_core_second"] > 0
 
