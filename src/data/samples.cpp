@@ -24,9 +24,18 @@ cv::Size usable_size(const io::Blob& file) {
   return size;
 }
 
-/// The picture in a file of this size, brought into its bucket.
-cv::Mat frame(const io::Blob& file, cv::Size size, const Framing& framing) {
-  cv::Mat rgb = io::read_rgb8(file, size.width / framing.scaled.width);
+struct Picture {
+  cv::Mat rgb;    // which may have been decoded smaller
+  cv::Size size;  // upright
+};
+
+/// `size` is the header's, which misses an orientation that a PNG gives after its pixels.
+Picture decode(const io::Blob& file, cv::Size size, cv::Size bucket) {
+  const cv::Mat rgb = io::read_rgb8(file, size.width / Framing(size, bucket).scaled.width);
+  return {rgb, rgb.size().area() == size.area() ? rgb.size() : size};
+}
+
+cv::Mat frame(cv::Mat rgb, const Framing& framing) {
   cv::resize(rgb, rgb, framing.scaled, 0, 0, framing.scaled.width < rgb.cols ? cv::INTER_AREA : cv::INTER_CUBIC);
   return rgb(framing.crop).clone();
 }
@@ -39,10 +48,10 @@ cv::Size SampleReader::bucket_of(size_t index) const {
 
 Sample SampleReader::read(size_t index, cv::Size bucket, Random random) const {
   const Record record = catalog_->record(index);
-  const cv::Size size = usable_size(record.image);
+  const auto [rgb, size] = decode(record.image, usable_size(record.image), bucket);
   const Framing framing(size, bucket);
   const auto real = [](int value) { return static_cast<float>(value); };
-  const cv::Mat image = frame(record.image, size, framing);
+  const cv::Mat image = frame(rgb, framing);
   Sample sample{image,
                 image,
                 {},
@@ -58,12 +67,12 @@ Sample SampleReader::read(size_t index, cv::Size bucket, Random random) const {
   if (objects.count == 0) {
     sample.hole = masks::random_mask(bucket, settings_.mask_preset, random.fork("hole"));
   } else if (record.target) {
-    const cv::Size own = io::photo_size(*record.target);
+    const auto [target, own] = decode(*record.target, io::photo_size(*record.target), bucket);
     if (std::abs(own.aspectRatio() / size.aspectRatio() - 1) > 0.005) {
       fail("{}: the target is {}x{} and its photo is {}x{}", record.target->name(), own.width, own.height, size.width,
            size.height);
     }
-    sample.target = frame(*record.target, own, framing);
+    sample.target = frame(target, framing);
     sample.hole = mask_of(0, objects.count);  // the target may lack any of them
   } else {
     const size_t chosen = random.fork("object").below(objects.count);

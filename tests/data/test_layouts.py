@@ -95,6 +95,20 @@ def test_masks_under_any_other_name_are_not_taken_for_photos(scenes, tmp_path):
     assert "12 photos" in trains(tmp_path, "data.layout=folders")
 
 
+def test_a_png_whose_exif_follows_its_pixels_trains_upright(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    file = io.BytesIO()
+    Image.new("RGB", (WIDTH, HEIGHT), "teal").save(file, "PNG", exif=exif, compress_level=0)  # longer than a header
+    png = file.getvalue()
+    first, last = png.index(b"eXIf") - 4, png.index(b"IDAT") - 4
+    for part in ("images", "targets"):
+        (tmp_path / part).mkdir()
+        (tmp_path / part / "x.png").write_bytes(png[:first] + png[last:-12] + png[first:last] + png[-12:])
+    save(tmp_path / "masks/x.png", blob(0).T)
+    assert trains(tmp_path, f"data.images={tmp_path}")
+
+
 def test_masks_that_are_all_empty_are_an_error(scenes, tmp_path):
     folder = shutil.copytree(scenes, tmp_path / "set")
     for file in (folder / "masks").iterdir():
