@@ -25,7 +25,7 @@ nlohmann::json time_loading(Config config, int count) {
   const Compute cpu;
   const int64_t memory_before = peak_memory(cpu.device);
   const double opened = seconds();
-  const train::RunData data(settings, 8);
+  const train::RunData data(plan, 8);
   const data::Dataset dataset(data.training, data.trained, settings.global_batch(kRanks), settings.random);
   dataset.load({0, 0, settings.batch_size});
   nlohmann::json result{{"job", "data"},

@@ -12,5 +12,6 @@ function(add_program name)
 endfunction()
 
 add_program(mcr_train mcr_train.cpp)
+add_program(gsg_train gsg_train.cpp)
 add_program(mcr_infer mcr_infer.cpp)
 add_program(mcr_mini mcr_mini.cpp)

@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
   std::string masks;
   std::string output;
   const auto not_empty = [](const std::string& text) { return std::string(text.empty() ? "must not be empty" : ""); };
-  app.add_option("--model", model.model, "A ControlNet's folder, such as a run's OUTPUT/model")
+  app.add_option("--model", model.model, "A ControlNet's or a bridge's folder, such as a run's OUTPUT/model")
       ->required()
       ->check(not_empty);
   app.add_option("--base", model.base, "SDXL's folder; by default the one that the model was trained on");
@@ -53,8 +53,8 @@ int main(int argc, char** argv) {
   app.add_option("--negative-prompt", model.negative_prompt, "What should not be there");
   app.add_option("--guidance", model.guidance, "Classifier-free guidance; 5 with a prompt, and 1 turns it off")
       ->check(tools::within(0, 100));
-  app.add_option("--sampler", model.sampler, "euler, ddim or dpmpp2m; by default the base's");
-  app.add_option("--control-scale", model.control_scale, "The ControlNet's strength")
+  app.add_option("--sampler", model.sampler, "euler, ddim or dpmpp2m; by default the base's. For a bridge: posterior, sde or ode");
+  app.add_option("--control-scale", model.control_scale, "The strength of the ControlNet, or of a bridge's guidance")
       ->capture_default_str()
       ->check(tools::within(0, 100));
   app.add_option("--hole-value", model.hole_value, "What marks the hole for a ControlNet trained elsewhere")

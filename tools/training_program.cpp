@@ -63,9 +63,13 @@ class OnceForAllRanks : public spdlog::sinks::dist_sink_st {
 };
 
 int train_in(ranks::Group& group, const train::Plan& plan, const Compute& compute) {
-  ProgressDisplay display;
-  train::Observer observer{.on_start = [&] { stop_on_signals(group.size() == 1); }, .wants_to_stop = stop_requested};
-  if (group.leads()) observer.on_step = [&](const train::Progress& progress) { display.show_step(progress); };
+  std::optional<ProgressDisplay> display;
+  train::Observer observer{.wants_to_stop = stop_requested};
+  observer.on_start = [&] {
+    stop_on_signals(group.size() == 1);
+    display.emplace();
+  };
+  if (group.leads()) observer.on_step = [&](const train::Progress& progress) { display->show_step(progress); };
   const bool finished = train::run(plan, compute, group, observer);
   if (!finished && group.leads()) logger().warn("stopped and saved; the same command continues the run");
   logger().info("the model is in {}", (plan.settings.output / "model").string());

@@ -12,17 +12,17 @@ namespace mcr {
 
 /// Which model to load and how to run it. What is left unset comes from the model.
 struct ModelOptions {
-  std::string model;  ///< a ControlNet's folder, or its name in Hugging Face's cache
-  std::string base;   ///< SDXL, likewise
+  std::string model;  ///< a ControlNet's or a bridge's folder, or its name in Hugging Face's cache
+  std::string base;   ///< SDXL, likewise; for a ControlNet only, as are the prompts, `guidance` and `hole_value`
   std::string device = "auto";
   std::string precision = "auto";
   int steps = 20;
-  std::string sampler;      ///< "euler", "ddim" or "dpmpp2m"
+  std::string sampler;      ///< "euler", "ddim" or "dpmpp2m"; for a bridge "posterior", "sde" or "ode"
   std::optional<int> size;  ///< the side of the square whose area each window is brought to
   std::optional<std::string> prompt;
   std::string negative_prompt;
   std::optional<double> guidance;  ///< 5 with a prompt or a negative prompt; there is none without
-  double control_scale = 1;
+  double control_scale = 1;  ///< the strength of the ControlNet, or of a bridge's structure guidance
   std::optional<double> hole_value;  ///< what marks the hole in the ControlNet's input
 };
 

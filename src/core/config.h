@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <limits>
 #include <map>
@@ -31,6 +32,11 @@ class Config {
   std::string text(const std::string& key, const std::string& fallback = "");
   /// One of `choices`; the first is the default.
   std::string choice(const std::string& key, const std::vector<std::string>& choices);
+  /// The same, for an enumeration whose values have these names.
+  template <class Enumeration>
+  Enumeration enumeration(const std::string& key, const std::vector<std::string>& names) {
+    return static_cast<Enumeration>(std::ranges::find(names, choice(key, names)) - names.begin());
+  }
   /// A path with a leading ~ expanded; empty if the key is absent.
   std::filesystem::path path(const std::string& key);
   /// A path that must be there; `finish` reports its absence.

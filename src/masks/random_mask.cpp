@@ -70,10 +70,13 @@ void draw(const Boxes& boxes, Random& random, cv::Mat& mask) {
 }  // namespace
 
 std::vector<std::string> preset_names() {
-  return kPresets | std::views::transform(&Preset::name) | std::ranges::to<std::vector<std::string>>();
+  auto names = kPresets | std::views::transform(&Preset::name) | std::ranges::to<std::vector<std::string>>();
+  names.emplace_back("mixed");
+  return names;
 }
 
 cv::Mat random_mask(cv::Size size, const std::string& preset, Random random) {
+  if (preset == "mixed") return random_mask(size, random.fork("kind").chance(0.5) ? "thin" : "thick", random);
   const auto* found = std::ranges::find(kPresets, preset, &Preset::name);
   if (found == kPresets.end()) refuse("unknown mask preset '{}'; use {}", preset, fmt::join(preset_names(), ", "));
   cv::Mat mask = cv::Mat::zeros(size, CV_8U);

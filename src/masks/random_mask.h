@@ -9,7 +9,7 @@
 // A mask is an 8-bit picture that is 255 in the hole and 0 elsewhere.
 namespace mcr::masks {
 
-/// The names of LaMa's presets, the default first.
+/// The names of LaMa's presets, the default first, and "mixed" for thin or thick.
 std::vector<std::string> preset_names();
 
 /// Strokes or boxes as LaMa draws them. They scale with the picture, so a preset covers the same share at any size.

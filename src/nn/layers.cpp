@@ -20,10 +20,10 @@ Linear::Linear(const Weights& weights, const std::vector<std::string>& prefixes,
 }
 
 Conv2d::Conv2d(const Weights& weights, int64_t in, int64_t out, const ConvSettings& settings)
-    : options{.stride = settings.stride, .padding = settings.padded ? settings.kernel / 2 : 0} {
+    : options{.stride = settings.stride, .padding = settings.padded ? (settings.kernel - 1) / 2 : 0} {
   const Init init = settings.starts_at_zero ? Init{} : for_fan_in(in * settings.kernel * settings.kernel);
   weight = weights.get("weight", {out, in, settings.kernel, settings.kernel}, init);
-  bias = weights.get("bias", {out}, init);
+  if (settings.has_bias) bias = weights.get("bias", {out}, init);
 }
 
 GroupNorm::GroupNorm(const Weights& weights, int64_t channels, const ops::GroupNormOptions& options)

@@ -24,6 +24,7 @@ struct ConvSettings {
   int64_t kernel = 3;
   int64_t stride = 1;
   bool padded = true;
+  bool has_bias = true;
   bool starts_at_zero = false;
 };
 

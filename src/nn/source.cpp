@@ -12,6 +12,12 @@ Source random_source(Random random, at::Device device) {
   }};
 }
 
+Source he_source(Random random) {
+  return {[plain = random_source(random)](const std::string& name, const Shape& shape, Init init) {
+    return plain.get(name, shape, {.bound = name.ends_with("weight") ? std::sqrt(6.0) * init.bound : 0});
+  }};
+}
+
 Component open_component(const io::fs::path& folder) {
   io::ModelConfig config(folder / "config.json");
   const auto files = std::make_shared<io::WeightFiles>(folder);
@@ -21,7 +27,7 @@ Component open_component(const io::fs::path& folder) {
 }
 
 void save_component(const io::fs::path& folder, const nlohmann::json& config, const Tensors& tensors) {
-  io::write_safetensors(folder / "diffusion_pytorch_model.safetensors", tensors);
+  io::write_safetensors(folder / kWeightsFile, tensors);
   io::write_json(folder / "config.json", config);
 }
 

@@ -24,11 +24,16 @@ struct Source {
 /// New tensors, each a function of the seed and its name.
 Source random_source(Random random, at::Device device = at::kCPU);
 
+/// The same at He's scale, and without biases. At PyTorch's default, a signal fades out within a few layers.
+Source he_source(Random random);
+
 /// What a network is built from.
 struct Component {
   io::ModelConfig config;
   Source source;
 };
+
+constexpr const char* kWeightsFile = "diffusion_pytorch_model.safetensors";
 
 /// A folder with a config.json and safetensors files.
 Component open_component(const io::fs::path& folder);

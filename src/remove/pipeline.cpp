@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "io/photo.h"
 #include "masks/perturb.h"
-#include "remove/smooth_fill.h"
+#include "masks/smooth_fill.h"
 #include "remove/windows.h"
 
 namespace mcr::removal {
@@ -28,7 +28,7 @@ cv::Mat prepare(const cv::Mat& window, const cv::Mat& hole, cv::Size size) {
   const cv::Size shrunk(std::min(size.width, window.cols), std::min(size.height, window.rows));
   cv::Mat picture;
   resized(window, shrunk).convertTo(picture, CV_32F, 1 / io::white_of(window));
-  fill_smoothly(picture, masks::resize(hole, shrunk));
+  masks::fill_smoothly(picture, masks::resize(hole, shrunk));
   return shrunk == size ? picture : cv::min(cv::max(resized(picture, size), 0), 1);
 }
 
@@ -107,7 +107,8 @@ cv::Mat remove_object(const cv::Mat& photo, const cv::Mat& mask, const Engine& e
     cv::Mat own = cv::Mat::zeros(context.size(), CV_8U);
     unfilled(holes).copyTo(own(holes - context.tl()));
     if (!cv::hasNonZero(own)) continue;
-    const cv::Size size = working_size(context.size(), engine.size, engine.multiple);
+    const bool as_it_is = !engine.enlarges && context.area() <= engine.size * engine.size;
+    const cv::Size size = as_it_is ? context.size() : working_size(context.size(), engine.size, engine.multiple);
     const cv::Mat hole = masks::resize(unfilled(context), size);
     const cv::Mat picture = prepare(result(context), unfilled(context), size);
 

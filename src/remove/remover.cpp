@@ -1,8 +1,11 @@
 #include "mcr/remover.h"
 
+#include "bridge/model_folder.h"
 #include "core/log.h"
+#include "io/hub.h"
 #include "io/mask_file.h"
 #include "io/photo.h"
+#include "remove/bridge_engine.h"
 #include "remove/pipeline.h"
 #include "remove/sdxl_engine.h"
 
@@ -12,7 +15,11 @@ struct Remover::Model {
   removal::Engine engine;
 };
 
-Remover::Remover(const ModelOptions& options) : model_(std::make_shared<Model>(removal::load_sdxl_engine(options))) {}
+Remover::Remover(const ModelOptions& options) {
+  const io::fs::path folder = io::find_model(options.model);
+  const auto load = bridge::is_bridge(folder) ? removal::load_bridge_engine : removal::load_sdxl_engine;
+  model_ = std::make_shared<Model>(load(folder, options));
+}
 
 cv::Mat Remover::remove(const cv::Mat& photo, const cv::Mat& mask, const RemovalOptions& options) const {
   return removal::remove_object(photo, mask, model_->engine, options);

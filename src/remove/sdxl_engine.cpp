@@ -1,13 +1,10 @@
 #include "remove/sdxl_engine.h"
 
-#include "io/hub.h"
 #include "ops/self_check.h"
 #include "sdxl/model_card.h"
 
 namespace mcr::removal {
 namespace {
-
-constexpr int kMaxSize = 4096;
 
 sdxl::ModelCard card_for(const ModelOptions& options, const io::fs::path& folder) {
   const auto stored = sdxl::ModelCard::read(folder);
@@ -32,29 +29,27 @@ Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int 
   const auto factor = static_cast<int>(inpainter->vae_config().factor());
   // Sixteenths of the size, as in training's buckets.
   const int multiple = factor * std::max(1, size / 16 / factor);
-  return {size, size % multiple == 0 ? multiple : factor,
+  return {size, size % multiple == 0 ? multiple : factor, true,
           [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
             const Tensor noise = normal(random, inpainter->vae_config().latent_shape(image.rows, image.cols));
             return to_mat((*inpainter)(to_tensor({image}), to_tensor({hole}) != 0, noise)[0]);
           }};
 }
 
-Engine load_sdxl_engine(const ModelOptions& options) {
-  const io::fs::path folder = io::find_model(options.model);
+Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options) {
   if (!io::fs::exists(folder / "config.json"))
     refuse("{}: not a model: it has no config.json. A run's model is in OUTPUT/model", folder.string());
   const sdxl::ModelCard card = card_for(options, folder);
   const Compute compute = ops::start(options.device, options.precision);
   const sdxl::Base base = sdxl::Base::open(card.base);
-  if (card.size < base.latent_factor() || card.size > kMaxSize)
-    refuse("the size must be from {} to {}, not {}", base.latent_factor(), kMaxSize, card.size);
+  const int size = checked_size(card.size, base.latent_factor());
   const nn::Component controlnet = nn::open_component(folder);
   const auto texts = base.embed({card.prompt, options.negative_prompt}, compute);
   const sdxl::InpaintSettings settings{
       options.steps,         options.sampler, texts[0], texts[1], options.guidance.value_or(sdxl::kDefaultGuidance),
       options.control_scale, card.hole_value};
   return sdxl_engine(std::make_shared<sdxl::Inpainter>(base, controlnet, compute, settings),
-                     static_cast<int>(card.size));
+                     size);
 }
 
 }  // namespace mcr::removal

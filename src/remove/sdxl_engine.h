@@ -9,6 +9,6 @@ namespace mcr::removal {
 Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int size);
 
 /// Opens the ControlNet and its base, and fills in the options that the ControlNet remembers.
-Engine load_sdxl_engine(const ModelOptions& options);
+Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options);
 
 }  // namespace mcr::removal

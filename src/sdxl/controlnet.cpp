@@ -59,11 +59,9 @@ Features steer(const Features& unet, const Features& control, double scale) {
 }
 
 nn::Component controlnet_from_unet(const nn::Component& unet, int64_t latent_factor, Random random) {
-  const auto get = [copied = unet.source, fresh = nn::random_source(random)](const std::string& name,
-                                                                             const nn::Shape& shape, nn::Init init) {
-    if (!name.starts_with("controlnet_")) return copied.get(name, shape, init);
-    // He's bound, and no bias. At PyTorch's default the hint fades out within its network, and is long ignored.
-    return fresh.get(name, shape, {.bound = name.ends_with("weight") ? std::sqrt(6.0) * init.bound : 0});
+  const auto get = [copied = unet.source, fresh = nn::he_source(random)](const std::string& name,
+                                                                         const nn::Shape& shape, nn::Init init) {
+    return (name.starts_with("controlnet_") ? fresh : copied).get(name, shape, init);
   };
   return {controlnet_config_for(unet.config, latent_factor), {get}};
 }

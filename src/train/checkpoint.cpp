@@ -23,6 +23,7 @@ uint64_t checksum_of(const io::Metadata& metadata) {
 /// Whether a run can go on after this key has changed.
 bool may_change(const std::string& key, const nlohmann::json& before) {
   static const std::set<std::string> keys{"output",
+"stage",
                                           "train.steps",
                                           "train.learning_rate",
                                           "train.bucket_mb",
@@ -39,6 +40,13 @@ bool may_change(const std::string& key, const nlohmann::json& before) {
                                           "mcr.branches"};
   if (key == "train.ema_decay") return before == 0;
   return keys.contains(key) || (key.starts_with("validation.") && key != "validation.hold_out");
+}
+
+/// A stage does not depend on the others' sections, and its own length and rate may change as the run's may.
+bool may_change_in(const std::string& stage, const std::string& key, const Plan& plan) {
+  const auto is_other = [&](const Stage& one) { return one.name != stage && key.starts_with(one.name + "."); };
+  return std::ranges::any_of(plan.recipe->stages(), is_other) || key == stage + ".steps" ||
+         key == stage + ".step_share" || key == stage + ".learning_rate";
 }
 
 /// "photos", "./photos" and "photos/" are the same setting.
@@ -104,6 +112,7 @@ void Checkpoint::check_fit(const Plan& plan, const Circumstances& now) const {
   std::vector<std::string> changes;
   for (const auto& [key, value] : plan.config.resolved().items()) {
     if (!config_.contains(key) || may_change(key, config_[key]) || same_setting(config_[key], value)) continue;
+    if (may_change_in(now.stage, key, plan)) continue;
     if (batch_may_change && (key == "train.batch_size" || key == "train.accumulation")) continue;
     if (then_.data == now.data && has_moved(key, config_[key], value)) continue;
     changes.push_back(fmt::format("{} was {} and is now {}", key, config_[key].dump(), value.dump()));

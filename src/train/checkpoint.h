@@ -9,6 +9,7 @@ namespace mcr::train {
 struct Circumstances {
   int ranks = 1;
   std::string data;  ///< the catalog's identity; empty in format 1
+  std::string stage;
 };
 
 /// A safetensors file with the optimizer's state, the config and a checksum. docs/models.md describes its formats.

@@ -74,9 +74,7 @@ int64_t multiple_for(const Recipe& recipe) {
 }  // namespace
 
 DataReport check_data(const Plan& plan, const std::function<void(size_t, size_t)>& on_progress) {
-  const int64_t multiple = multiple_for(*plan.recipe);
-  plan.settings.data.check(plan.config, multiple);
-  const RunData data(plan.settings, multiple);
+  const RunData data(plan, multiple_for(*plan.recipe));
   DataReport report;
   data::Survey training(data.training);
   for (const auto some : data.trained | std::views::chunk(kReadAtATime)) {

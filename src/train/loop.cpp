@@ -7,6 +7,7 @@
 #include "data/survey.h"
 #include "nn/recompute.h"
 #include "train/run_folder.h"
+#include "train/run_lock.h"
 #include "train/step.h"
 #include "train/validation.h"
 
@@ -44,7 +45,7 @@ class Loader {
 void check_agreement(const Plan& plan, const Compute& compute, const RunData& data, ranks::Group& group) {
   nlohmann::json own = {{"the precision", c10::toString(compute.dtype)},
                         {"train.schedule", plan.settings.schedule},
-                        {"the data", data.training.catalog()->identity()},
+                        {"the data", data.identity},
                         {"the number of validation photos", data.validated.size()}};
   for (const auto& [key, value] : plan.config.resolved().items()) {
     if (value.is_number() || value.is_boolean()) own[key] = value;
@@ -56,30 +57,26 @@ void check_agreement(const Plan& plan, const Compute& compute, const RunData& da
   }
 }
 
+/// The training of one stage.
 class Run {
  public:
-  Run(const Plan& plan, const Compute& compute, ranks::Group& group)
-      : settings_(plan.settings), group_(group), data_(settings_, checked_multiple(plan)) {
-    check_agreement(plan, compute, data_, group);
-    dataset_.emplace(data_.training, data_.trained, settings_.global_batch(group.size()),
-                     settings_.random.fork("data"));
-    data::Survey survey(data_.validation);  // now, and not after hours of training
-    survey.add_some(data_.validated);
-    survey.judge();
+  Run(const Plan& plan, const RunSettings& settings, const RunData& data, const data::Dataset& dataset,
+      const Compute& compute, ranks::Group& group)
+      : settings_(settings), group_(group), data_(data), dataset_(dataset) {
     // A node with several GPUs can spare the host memory, and would lose the most by waiting.
-    folder_.emplace(plan, data_.training.catalog()->identity(), group,
+    folder_.emplace(plan, settings, data.identity, group,
                     settings_.save_in_background.value_or(compute.device.is_cuda() && group.size() > 1));
-    objective_ = plan.recipe->load(settings_, compute, *dataset_, group);
+    objective_ = plan.recipe->load(settings_, compute, dataset, group);
     optimizer_.emplace(objective_->parameters(), settings_.optimizer, group);
     step_ = folder_->resume(*optimizer_);
-    if (group.leads()) log_.emplace(settings_.output, step_, settings_.validation.is_on());
-    logger().info("training on {} in {} rank(s), with {} photos in each update", compute.describe(), group.size(),
+    if (group.leads()) log_.emplace(settings_.output, settings_.stage, step_, settings_.validation.is_on());
+    logger().info("training {}on {} in {} rank(s), with {} photos in each update", settings_.stage.empty() ? "" : settings_.stage + " ", compute.describe(), group.size(),
                   settings_.global_batch(group.size()));
   }
 
   bool operator()(const Observer& observer) {
     const nn::Recomputation recomputation(settings_.recompute.value_or(false));
-    Loader loader([this](const data::Slice& slice) { return objective_->prepare(dataset_->load(slice)); }, settings_,
+    Loader loader([this](const data::Slice& slice) { return objective_->prepare(dataset_.load(slice)); }, settings_,
                   group_.rank(), step_);
     // The run may have ended between a checkpoint and its validation.
     if (group_.share(log_ && log_->last_validation() < step_ ? "due" : "") == "due") validate_if_due();
@@ -97,19 +94,13 @@ class Run {
     folder_->check_saving(true);
     optimizer_->with_average([&] {
       const Tensors weights = optimizer_->weights();
-      if (group_.leads()) objective_->save(folder_->model(), weights);
+      if (group_.leads()) objective_->save(settings_.model(), weights);
     });
     group_.barrier();  // a launcher may end the others as soon as one has gone
     return step_ == settings_.steps;
   }
 
  private:
-  static int64_t checked_multiple(const Plan& plan) {
-    const int64_t multiple = plan.recipe->multiple();
-    plan.settings.data.check(plan.config, multiple);
-    return multiple;
-  }
-
   /// Gives whether to stop.
   bool take_step(Loader& loader, const Observer& observer) {
     const StepSettings step{settings_.accumulation, settings_.learning_rate_at(step_++), observer.wants_to_stop};
@@ -123,7 +114,7 @@ class Run {
       fail(
           "{} steps in a row were not finite; lower train.learning_rate, or check the base's weights. If it happens "
           "again at once, the newest checkpoint has diverged too: move it out of {}",
-          skipped_, (settings_.output / "checkpoints").string());
+          skipped_, settings_.checkpoints().string());
     }
     observer.on_step({step_, settings_.steps, result.metrics.at("loss")});
     return result.stop;
@@ -145,8 +136,8 @@ class Run {
 
   const RunSettings& settings_;
   ranks::Group& group_;
-  RunData data_;
-  std::optional<data::Dataset> dataset_;
+  const RunData& data_;
+  const data::Dataset& dataset_;
   std::optional<RunFolder> folder_;
   std::unique_ptr<Objective> objective_;
   std::optional<Optimizer> optimizer_;
@@ -156,12 +147,32 @@ class Run {
   int skipped_ = 0;  // in a row
 };
 
+bool run_stages(const Plan& plan, const Compute& compute, ranks::Group& group, const Observer& observer) {
+  const RunData data(plan, plan.recipe->multiple());
+  check_agreement(plan, compute, data, group);
+  const data::Dataset dataset(data.training, data.trained, plan.settings.global_batch(group.size()),
+                              plan.settings.random.fork("data"));
+  data::Survey survey(data.validation);  // now, and not after hours of training
+  survey.add_some(data.validated);
+  survey.judge();
+
+  std::optional<RunLock> lock;
+  if (group.leads()) lock.emplace(plan);
+  for (const Stage& stage : plan.recipe->stages()) {
+    RunSettings settings = plan.settings.during(stage);
+    if (group.share(group.leads() && plan.recipe->prepare(settings, plan.config) ? "train" : "").empty()) continue;
+    settings.foundation = group.share(group.leads() ? plan.recipe->foundation(settings) : "");
+    if (!Run(plan, settings, data, dataset, compute, group)(observer)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool run(const Plan& plan, const Compute& compute, ranks::Group& group, const Observer& observer) {
   const at::DeviceGuard on_device(compute.device);
   try {
-    return Run(plan, compute, group)(observer);
+    return run_stages(plan, compute, group, observer);
   } catch (const std::exception& error) {
     if (is_out_of_memory(error)) fail("out of memory on {}; {}", compute.device.str(), kMemoryAdvice);
     throw;

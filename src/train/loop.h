@@ -12,7 +12,7 @@ struct Progress {
 
 /// How a program follows a run.
 struct Observer {
-  /// Called when the steps begin. Until then there is nothing to save.
+  /// Called when a stage's steps begin. Until then there is nothing to save.
   std::function<void()> on_start = [] {};
   std::function<void(const Progress&)> on_step = [](const Progress&) {};
   /// Asked in each step. True on any rank saves the run after that step and stops it.

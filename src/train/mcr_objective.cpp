@@ -1,15 +1,12 @@
 #include "train/mcr_objective.h"
 
-#include <opencv2/imgproc.hpp>
-
 #include "io/hub.h"
-#include "io/photo.h"
-#include "remove/pipeline.h"
 #include "remove/sdxl_engine.h"
 #include "sdxl/model_card.h"
 #include "train/mcr_loss.h"
 #include "train/mcr_masks.h"
 #include "train/prompts.h"
+#include "train/validation.h"
 
 namespace mcr::train {
 namespace {
@@ -22,7 +19,7 @@ struct McrRecipe : Recipe {
         cache_gb(Latents::read_limit(config)),
         loss{.lambda = config.number("mcr.lambda", 2),
              .detach_original = config.flag("mcr.detach_original", false),
-             .branches = branches_named(config.choice("mcr.branches", branches_names()))},
+             .branches = config.enumeration<Branches>("mcr.branches", branches_names())},
         perturbations(config, loss.lambda > 0) {}
 
   void check(const Config& config) const override { perturbations.check(config); }
@@ -31,7 +28,7 @@ struct McrRecipe : Recipe {
     return perturbations(sample, data);
   }
   std::unique_ptr<Objective> load(const RunSettings& settings, const Compute& compute, const data::Dataset& dataset,
-                                  const ranks::Group& group) const override;
+                                  ranks::Group& group) const override;
 
   std::string base;
   std::string controlnet;
@@ -83,11 +80,7 @@ class McrObjective : public Objective {
                                          .guidance = sdxl::kDefaultGuidance,
                                          .use_graphs = false};  // they would take memory from training
     const auto inpainter = std::make_shared<sdxl::Inpainter>(base_, loss_.networks(), compute_, settings);
-    return [engine = removal::sdxl_engine(inpainter, settings_.data.width)](const data::Sample& sample) {
-      cv::Mat photo;
-      cv::cvtColor(sample.image, photo, cv::COLOR_RGB2BGR);
-      return io::to_rgb8(removal::remove_object(photo, sample.hole, engine, {}));
-    };
+    return painter_for(removal::sdxl_engine(inpainter, settings_.data.width));
   }
 
   void save(const io::fs::path& folder, const Tensors& tensors) override {
@@ -109,7 +102,7 @@ class McrObjective : public Objective {
 };
 
 std::unique_ptr<Objective> McrRecipe::load(const RunSettings& settings, const Compute& compute, const data::Dataset&,
-                                           const ranks::Group& group) const {
+                                           ranks::Group& group) const {
   return std::make_unique<McrObjective>(*this, settings, compute, group.size());
 }
 

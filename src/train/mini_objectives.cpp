@@ -91,7 +91,7 @@ class VaeObjective : public FromNothing {
 struct VaeRecipe : MiniRecipe {
   using MiniRecipe::MiniRecipe;
   std::unique_ptr<Objective> load(const RunSettings& settings, const Compute& compute, const data::Dataset& dataset,
-                                  const ranks::Group&) const override {
+                                  ranks::Group&) const override {
     return std::make_unique<VaeObjective>(*this, settings, compute, dataset);
   }
 };
@@ -103,7 +103,7 @@ struct UNetRecipe : MiniRecipe {
         scheduler(config.required_path("scheduler")),
         cache_gb(Latents::read_limit(config)) {}
   std::unique_ptr<Objective> load(const RunSettings& settings, const Compute& compute, const data::Dataset& dataset,
-                                  const ranks::Group& group) const override;
+                                  ranks::Group& group) const override;
 
   io::fs::path vae, scheduler;
   double cache_gb;
@@ -141,7 +141,7 @@ class UNetObjective : public FromNothing {
 };
 
 std::unique_ptr<Objective> UNetRecipe::load(const RunSettings& settings, const Compute& compute, const data::Dataset&,
-                                            const ranks::Group& group) const {
+                                            ranks::Group& group) const {
   return std::make_unique<UNetObjective>(*this, settings, compute, group.size());
 }
 

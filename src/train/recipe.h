@@ -22,9 +22,16 @@ class Recipe {
   virtual Masks masks(const data::Sample& sample, const data::DataSettings& /*data*/) const {
     return {{"original", sample.hole}};
   }
+
+  virtual std::vector<Stage> stages() const { return {Stage()}; }
+  /// Called on the leader when a stage's turn comes, with that stage's settings. Gives whether it is to be trained.
+  virtual bool prepare(const RunSettings& /*settings*/, const Config& /*config*/) const { return true; }
+  /// Called on the leader: a hash of the earlier stages' results that this one builds on, if it does. It has other
+  /// checkpoints for each, so it starts again when they have changed.
+  virtual std::string foundation(const RunSettings& /*settings*/) const { return ""; }
   /// The objective may keep the references.
   virtual std::unique_ptr<Objective> load(const RunSettings& settings, const Compute& compute,
-                                          const data::Dataset& dataset, const ranks::Group& group) const = 0;
+                                          const data::Dataset& dataset, ranks::Group& group) const = 0;
 };
 
 /// Reads a recipe's keys, and does nothing else.

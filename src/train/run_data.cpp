@@ -8,6 +8,11 @@
 namespace mcr::train {
 namespace {
 
+data::SampleReader training_reader(const Plan& plan, int64_t multiple) {
+  plan.settings.data.check(plan.config, multiple);
+  return {data::open_catalog(plan.settings.data), plan.settings.data, multiple};
+}
+
 data::SampleReader validation_reader(const RunSettings& settings, const data::SampleReader& training,
                                      int64_t multiple) {
   data::DataSettings data = settings.data;
@@ -40,9 +45,11 @@ bool may_overlap(const data::SampleReader& training, const data::Source& validat
 
 }  // namespace
 
-RunData::RunData(const RunSettings& settings, int64_t multiple)
-    : training(data::open_catalog(settings.data), settings.data, multiple),
-      validation(validation_reader(settings, training, multiple)) {
+RunData::RunData(const Plan& plan, int64_t multiple)
+    : training(training_reader(plan, multiple)),
+      validation(validation_reader(plan.settings, training, multiple)),
+      identity(training.catalog()->identity()) {
+  const RunSettings& settings = plan.settings;
   const ValidationSettings& wanted = settings.validation;
   const std::vector<uint32_t> held_out = choose(*training.catalog(), wanted.hold_out, settings.random.fork("hold out"));
   std::ranges::set_difference(std::views::iota(0U, static_cast<uint32_t>(training.catalog()->size())), held_out,

@@ -1,8 +1,6 @@
 #include "train/run_folder.h"
 
 #include <c10/util/ScopeExit.h>
-#include <fcntl.h>
-#include <sys/file.h>
 
 #include "core/error.h"
 #include "core/log.h"
@@ -11,7 +9,6 @@ namespace mcr::train {
 namespace {
 
 namespace fs = io::fs;
-using namespace std::chrono_literals;
 
 std::string name_of(int64_t step) { return fmt::format("step-{:08}.safetensors", step); }
 
@@ -19,37 +16,31 @@ int64_t step_of(const fs::path& checkpoint) {
   return std::strtoll(checkpoint.stem().string().substr(5).c_str(), nullptr, 10);
 }
 
-}  // namespace
-
-RunFolder::RunFolder(const Plan& plan, std::string data, ranks::Group& group, bool saves_in_background)
-    : plan_(plan),
-      circumstances_{group.size(), std::move(data)},
-      group_(group),
-      folder_(plan.settings.output),
-      saves_in_background_(saves_in_background) {
-  if (group.leads()) {
-    lock();
-    open_latest();
-    for (const char* part : {"checkpoints", "model", "validation", "latents"}) io::remove_partial_files(folder_ / part);
-  }
-  group.barrier();
+/// Whether the stage has checkpoints from before its foundation changed.
+bool has_other_foundation(const RunSettings& settings) {
+  return !settings.foundation.empty() &&
+         std::ranges::any_of(fs::directory_iterator(settings.checkpoints().parent_path()), [&](const fs::path& folder) {
+           return folder.filename().string().starts_with(settings.stage + "-") && !fs::is_empty(folder);
+         });
 }
 
-void RunFolder::lock() {
-  std::error_code error;
-  fs::create_directories(folder_ / "checkpoints", error);
-  if (error) plan_.config.reject("output", fmt::format("cannot be made at {}: {}", folder_.string(), error.message()));
-  lock_.emplace(folder_ / ".lock", O_RDWR | O_CREAT);
-  // A run that was just killed may take a moment to go.
-  for (auto waited = 0ms; flock(lock_->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; waited += 100ms) {
-    if (waited == 2s) refuse("{}: another run is using this folder", folder_.string());
-    std::this_thread::sleep_for(100ms);
-  }
+}  // namespace
+
+RunFolder::RunFolder(const Plan& plan, const RunSettings& settings, std::string data, ranks::Group& group,
+                     bool saves_in_background)
+    : plan_(plan),
+      settings_(settings),
+      circumstances_{group.size(), std::move(data), settings.stage},
+      group_(group),
+      folder_(settings.checkpoints()),
+      saves_in_background_(saves_in_background) {
+  if (group.leads()) open_latest();
+  group.barrier();
 }
 
 std::vector<fs::path> RunFolder::checkpoints() const {
   std::vector<fs::path> files;
-  for (const fs::path& file : fs::directory_iterator(folder_ / "checkpoints")) {
+  for (const fs::path& file : fs::directory_iterator(folder_)) {
     if (file.stem().string().starts_with("step-") && file.filename() == name_of(step_of(file))) files.push_back(file);
   }
   std::ranges::sort(files, std::greater(), step_of);
@@ -57,6 +48,7 @@ std::vector<fs::path> RunFolder::checkpoints() const {
 }
 
 void RunFolder::open_latest() {
+  fs::create_directories(folder_);
   for (const fs::path& file : checkpoints()) {
     try {
       latest_.emplace(file);
@@ -67,14 +59,14 @@ void RunFolder::open_latest() {
       continue;
     }
     latest_->check_fit(plan_, circumstances_);
-    if (step_of(file) <= plan_.settings.steps) return;
-    plan_.config.reject("train.steps",
+    if (step_of(file) <= settings_.steps) return;
+    plan_.config.reject(settings_.stage.empty() ? "train.steps" : "train.steps or " + settings_.stage + ".steps",
                         fmt::format("is less than the {} steps that {} has done", step_of(file), file.string()));
   }
   if (!checkpoints().empty())
     fail("{}: none of its checkpoints is whole; move them away to start again", folder_.string());
-  if (fs::exists(model()))
-    refuse("{}: holds a model but no checkpoint to continue from; choose another output", folder_.string());
+  if (fs::exists(settings_.model()) && !has_other_foundation(settings_))
+    refuse("{}: holds a model but no checkpoint to continue from; choose another output", settings_.output.string());
 }
 
 int64_t RunFolder::resume(Optimizer& optimizer) {
@@ -88,7 +80,7 @@ int64_t RunFolder::resume(Optimizer& optimizer) {
   }
   warn_of_space(optimizer.state());
   // Not config.yaml, which may be the user's own file.
-  io::write_file(folder_ / "resolved_config.yaml", plan_.config.resolved_yaml());
+  io::write_file(settings_.output / "resolved_config.yaml", plan_.config.resolved_yaml());
   return step;
 }
 
@@ -96,7 +88,7 @@ void RunFolder::warn_of_space(const io::LazyTensors& state) const {
   int64_t bytes = 0;
   for (const io::LazyTensor& tensor : state) bytes += c10::multiply_integers(tensor.shape) * int64_t{sizeof(float)};
   const int64_t most =
-      std::min(plan_.settings.keep_checkpoints, (plan_.settings.steps - 1) / plan_.settings.checkpoint_every) + 1;
+      std::min(settings_.keep_checkpoints, (settings_.steps - 1) / settings_.checkpoint_every) + 1;
   const double needed = static_cast<double>(bytes * (most - std::ssize(checkpoints()))) / 1e9;
   const double free = static_cast<double>(fs::space(folder_).available) / 1e9;
   if (needed > free) {
@@ -146,8 +138,8 @@ void RunFolder::write_copies(int64_t step) {
 }
 
 void RunFolder::write(int64_t step, io::LazyTensors state) const {
-  Checkpoint::write(folder_ / "checkpoints" / name_of(step), std::move(state), plan_.config, circumstances_);
-  for (const fs::path& file : checkpoints() | std::views::drop(plan_.settings.keep_checkpoints)) fs::remove(file);
+  Checkpoint::write(folder_ / name_of(step), std::move(state), plan_.config, circumstances_);
+  for (const fs::path& file : checkpoints() | std::views::drop(settings_.keep_checkpoints)) fs::remove(file);
 }
 
 }  // namespace mcr::train

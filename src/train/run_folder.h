@@ -6,13 +6,13 @@
 
 namespace mcr::train {
 
-/// A run's output folder and its checkpoints. Only one run has it open at a time. Every rank makes the same calls, and
+/// The checkpoints of a run, or of one of its stages. Every rank makes the same calls, and
 /// the leader alone touches the files, so nodes need not share the folder.
 class RunFolder {
  public:
-  /// Refuses a folder that is in use, that holds a model which cannot be continued, or whose checkpoint was made with
+  /// Refuses a folder that holds a model which cannot be continued, or whose checkpoint was made with
   /// other settings. It changes nothing that is there. `data` is the catalog's identity.
-  RunFolder(const Plan& plan, std::string data, ranks::Group& group, bool saves_in_background);
+  RunFolder(const Plan& plan, const RunSettings& settings, std::string data, ranks::Group& group, bool saves_in_background);
 
   /// Restores the newest whole checkpoint, and sets later, damaged ones aside. Gives the steps done.
   int64_t resume(Optimizer& optimizer);
@@ -21,10 +21,7 @@ class RunFolder {
   /// Throws if a checkpoint in the background has failed. With `wait`, it first lets that finish.
   void check_saving(bool wait);
 
-  io::fs::path model() const { return folder_ / "model"; }
-
  private:
-  void lock();
   void open_latest();
   std::vector<io::fs::path> checkpoints() const;  // the newest first
   void warn_of_space(const io::LazyTensors& state) const;
@@ -32,11 +29,11 @@ class RunFolder {
   void write_copies(int64_t step);
 
   const Plan& plan_;
+  const RunSettings& settings_;  // the stage's
   Circumstances circumstances_;
   ranks::Group& group_;
   io::fs::path folder_;
   bool saves_in_background_;
-  std::optional<io::Descriptor> lock_;
   std::optional<Checkpoint> latest_;
   Tensors copies_;
   std::atomic<int64_t> unwritten_ = 0;  // tensors of the checkpoint in the background; 0 once it has ended

@@ -9,14 +9,15 @@ using Metrics = std::map<std::string, double>;
 /// A file with a line of JSON for each of some steps.
 class StepLines {
  public:
-  /// Drops the lines that came after `step`, and one that was cut off.
-  StepLines(const io::fs::path& file, int64_t step);
+  /// Drops the stage's lines that came after `step`, and one that was cut off.
+  StepLines(const io::fs::path& file, std::string stage, int64_t step);
 
   int64_t last_step() const { return last_step_; }
   void add(int64_t step, const nlohmann::ordered_json& values);
   void sync() const { file_->sync(); }
 
  private:
+  std::string stage_;
   std::optional<io::Descriptor> file_;
   int64_t last_step_ = 0;
 };
@@ -25,7 +26,7 @@ class StepLines {
 class RunLog {
  public:
   /// Continues after `step`.
-  RunLog(const io::fs::path& folder, int64_t step, bool validates);
+  RunLog(const io::fs::path& folder, const std::string& stage, int64_t step, bool validates);
 
   void add_step(int64_t step, double learning_rate, const Metrics& metrics, bool skipped);
   /// sheet: BGR, or empty.
@@ -36,6 +37,7 @@ class RunLog {
 
  private:
   io::fs::path folder_;
+  std::string sheet_suffix_;
   StepLines steps_;
   std::optional<StepLines> validation_;
   io::EventFile events_;

@@ -11,6 +11,12 @@ ValidationSettings::ValidationSettings(Config& config)
       every(config.integer("validation.every", 1000, {1})),
       steps(config.integer("validation.steps", 20, {1, 1000})) {}
 
+Stage::Stage(Config& config, std::string section)
+    : name(std::move(section)),
+      steps(config.integer(name + ".steps", 0)),
+      step_share(config.number(name + ".step_share", 1, {1e-6, 1e6})),
+      learning_rate(config.number(name + ".learning_rate", 0, {0, 1})) {}
+
 RunSettings::RunSettings(Config& config)
     : output(config.required_path("output")),
       data(config),
@@ -19,7 +25,7 @@ RunSettings::RunSettings(Config& config)
       accumulation(config.integer("train.accumulation", 1, {1, 4096})),
       learning_rate(config.number("train.learning_rate", 5e-5, {0, 1})),
       warmup_steps(config.integer("train.warmup_steps", 0)),
-      schedule(config.choice("train.schedule", {"constant", "cosine", "linear"})),
+      schedule(config.choice("train.schedule", {"constant", "cosine", "linear", "halving"})),
       optimizer(config),
       random(config.integer("train.seed", 0)),
       checkpoint_every(config.integer("train.checkpoint_every", 500, {1})),
@@ -41,11 +47,23 @@ void RunSettings::check(const Config& config) const {
     config.reject("validation.hold_out", "and validation.images are two ways to give the photos; choose one");
 }
 
+RunSettings RunSettings::during(const Stage& one) const {
+  RunSettings result = *this;
+  result.stage = one.name;
+  result.steps = one.steps > 0 ? one.steps : std::max<int64_t>(1, std::llround(one.step_share * static_cast<double>(steps)));
+  if (one.learning_rate > 0) result.learning_rate = one.learning_rate;
+  return result;
+}
+
 double RunSettings::learning_rate_at(int64_t step) const {
   const auto ratio = [](int64_t part, int64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); };
   if (step < warmup_steps) return learning_rate * ratio(step + 1, warmup_steps);
   const double progress = ratio(step - warmup_steps, steps - warmup_steps);
   if (schedule == "cosine") return learning_rate * (1 + std::cos(std::numbers::pi * progress)) / 2;
+  if (schedule == "halving") {  // GOUB's: at 300, 500, 600 and 750 thousand of 900 thousand steps
+    const auto has_passed = [&](double mark) { return 900 * progress >= mark; };
+    return std::ldexp(learning_rate, -std::ranges::count_if(std::array{300, 500, 600, 750}, has_passed));
+  }
   return schedule == "linear" ? learning_rate * (1 - progress) : learning_rate;
 }
 

@@ -18,11 +18,28 @@ struct ValidationSettings {
   int64_t steps;  ///< of the sampler
 };
 
+/// One of several objectives that a run trains in turn. The config has a section of its name.
+struct Stage {
+  /// The only stage of a run has no name.
+  Stage() = default;
+  Stage(Config& config, std::string name);
+
+  std::string name;
+  int64_t steps = 0;         ///< 0 for `step_share` of the run's
+  double step_share = 1;
+  double learning_rate = 0;  ///< 0 for the run's
+};
+
 /// The keys that every objective shares.
 struct RunSettings {
   explicit RunSettings(Config& config);
   /// Refuses settings that do not go together.
   void check(const Config& config) const;
+
+  RunSettings during(const Stage& stage) const;
+  /// The stage's folders.
+  io::fs::path model() const { return stage.empty() ? output / "model" : output / "model" / stage; }
+  io::fs::path checkpoints() const { return output / "checkpoints" / (foundation.empty() ? stage : stage + "-" + foundation); }
 
   /// Samples in one update.
   int64_t global_batch(int ranks) const { return batch_size * accumulation * ranks; }
@@ -30,6 +47,8 @@ struct RunSettings {
   /// after the last.
   double learning_rate_at(int64_t step) const;
 
+  std::string stage;
+  std::string foundation;  ///< see Recipe::foundation
   io::fs::path output;
   data::DataSettings data;
   int64_t steps;

@@ -1,8 +1,12 @@
 #include "train/validation.h"
 
+#include <opencv2/imgproc.hpp>
+
 #include "core/error.h"
 #include "eval/scores.h"
 #include "eval/sheet.h"
+#include "io/photo.h"
+#include "remove/pipeline.h"
 
 namespace mcr::train {
 namespace {
@@ -13,6 +17,14 @@ constexpr int kMaxTile = 384;
 constexpr std::array kScores{"loss", "psnr_hole", "psnr", "ssim"};
 
 }  // namespace
+
+Painter painter_for(removal::Engine engine) {
+  return [engine = std::move(engine)](const data::Sample& sample) {
+    cv::Mat photo;
+    cv::cvtColor(sample.image, photo, cv::COLOR_RGB2BGR);
+    return io::to_rgb8(removal::remove_object(photo, sample.hole, engine, {}));
+  };
+}
 
 Validation validate(Objective& objective, const RunData& data, ranks::Group& group) {
   const at::NoGradGuard no_gradients;

@@ -1,11 +1,15 @@
 #pragma once
 
 #include "ranks/group.h"
+#include "remove/engine.h"
 #include "train/objective.h"
 #include "train/run_data.h"
 #include "train/run_log.h"
 
 namespace mcr::train {
+
+/// Paints through the photo pipeline, as removal does.
+Painter painter_for(removal::Engine engine);
 
 struct Validation {
   Metrics scores;  ///< means over the photos: "loss", and "psnr_hole", "psnr" and "ssim" if the model makes pictures

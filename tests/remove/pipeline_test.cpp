@@ -1,7 +1,7 @@
 #include "remove/pipeline.h"
 
 #include "masks/perturb.h"
-#include "remove/smooth_fill.h"
+#include "masks/smooth_fill.h"
 #include "remove/windows.h"
 #include "support.h"
 
@@ -92,7 +92,7 @@ TEST(SmoothFill, ContinuesARamp) {
   cv::Mat hole = cv::Mat::zeros(ramp.size(), CV_8U);
   hole(cv::Rect(30, 30, 40, 40)) = 255;
   cv::Mat filled = ramp.clone().setTo(NAN, hole);
-  fill_smoothly(filled, hole);
+  masks::fill_smoothly(filled, hole);
   // A flat fill would be off by 0.1 on average.
   EXPECT_LT(cv::norm(filled, ramp, cv::NORM_L1) / cv::countNonZero(hole), 0.04);
 }

@@ -1,9 +1,9 @@
-#include "remove/smooth_fill.h"
+#include "masks/smooth_fill.h"
 
 #include <opencv2/geometry/2d.hpp>
 #include <opencv2/imgproc.hpp>
 
-namespace mcr::removal {
+namespace mcr::masks {
 namespace {
 
 constexpr double kTrust = 4;  // a cell that is a quarter known needs nothing from the coarser levels
@@ -38,4 +38,4 @@ void fill_smoothly(cv::Mat& picture, const cv::Mat& hole) {
   cv::merge(channels, region);
 }
 
-}  // namespace mcr::removal
+}  // namespace mcr::masks

@@ -1,0 +1,21 @@
+# A small bridge that learns from 200 photos in an hour on two cores. Give yours with --set data.images=FOLDER.
+output: runs/gsg_cpu
+data:
+  images: photos/
+  width: 256
+  mask_preset: mixed
+train:
+  steps: 20000
+  batch_size: 8
+  learning_rate: 2.0e-3
+  warmup_steps: 100
+  schedule: cosine
+  beta2: 0.99
+  weight_decay: 0
+  checkpoint_every: 1000
+  workers: 2
+bridge:
+  crop: 64
+texture: {width: 8, depth: 3, attention: false}
+structure: {width: 8, depth: 2, attention: false, step_share: 0.1}
+guidance: {block_width: 16, step_share: 0.1, learning_rate: 5.0e-4}

@@ -1,0 +1,30 @@
+#include "remove/bridge_engine.h"
+
+#include "bridge/model_folder.h"
+#include "ops/self_check.h"
+
+namespace mcr::removal {
+
+Engine bridge_engine(const std::shared_ptr<const bridge::Inpainter>& inpainter, int size) {
+  return {.size = size, .enlarges = false, .paint = [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
+            return (*inpainter)(image, hole, random);
+          }};
+}
+
+Engine load_bridge_engine(const io::fs::path& folder, const ModelOptions& options) {
+  for (const auto& [name, is_given] : {std::pair{"--base", !options.base.empty()},
+                                       {"--prompt", !options.prompt.value_or("").empty()},
+                                       {"--negative-prompt", !options.negative_prompt.empty()},
+                                       {"--guidance", options.guidance.has_value()},
+                                       {"--hole-value", options.hole_value.has_value()}}) {
+    if (is_given) refuse("{}: is a bridge, and {} is only for SDXL's ControlNets", folder.string(), name);
+  }
+  const int size = checked_size(options.size.value_or(bridge::ModelCard::read(folder).size), 8);
+  const Compute compute = ops::start(options.device, options.precision);
+  const bridge::InpaintSettings settings{options.steps, options.sampler, options.control_scale};
+  return bridge_engine(std::make_shared<bridge::Inpainter>(
+                           bridge::load_model(folder, compute, options.control_scale != 0), compute, settings),
+                       size);
+}
+
+}  // namespace mcr::removal

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "bridge/network.h"
+#include "data/samples.h"
+
+namespace mcr::train {
+
+/// Both ends of one bridge for each sample of a batch, with a timestep and noise. It is made on a loader's thread.
+/// For the same samples, texture and structure get the same crops and timesteps.
+class BridgeBatch {
+ public:
+  struct Settings {
+    int crop = 0;  ///< the side of a random, perhaps mirrored, part with some of the hole in it; 0 for the whole
+    int64_t first_timestep = 1;
+    int64_t last_timestep = 1;
+  };
+  BridgeBatch(const std::vector<data::Sample>& samples, const bridge::Network& network, const Settings& settings,
+              const Compute& compute);
+
+  struct Question {
+    bridge::State state;
+    Tensor truth;  ///< x_0 - x_T
+  };
+  /// On the device.
+  Question ask() const;
+  /// Standard normal noise for the step to t - 1, on the device.
+  Tensor next_noise() const { return compute_.upload(next_noise_); }
+
+ private:
+  Compute compute_;
+  Question staged_;
+  Tensor next_noise_;  // of structure only
+};
+
+}  // namespace mcr::train
