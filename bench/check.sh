@@ -8,6 +8,7 @@ check.sh PART...
   tests         the unit tests, and parity with diffusers in fp32 and bf16
   ours          mcr_bench
   memory        a training step's time and memory in each way of saving it
+  bridge        the bridge's training and sampling
   stock         the same work in stock diffusers
   tuned-train   training in tuned diffusers
   tuned-infer   removal in tuned diffusers
@@ -55,6 +56,7 @@ for part; do
         bin/mcr_bench train --batch 1 --branches $saving "${work[@]}"
       done
       ;;
+    bridge) bin/mcr_bench bridge --device "$device" --shape "$shape" --size $((size / 4)) --batch 8 ;;
     stock) for job in train infer; do python3 reference/peer.py $job "${work[@]}"; done ;;
     tuned-train | tuned-infer) python3 reference/peer.py "${part#tuned-}" --mode tuned --regional "${work[@]}" ;;
     programs) programs ;;

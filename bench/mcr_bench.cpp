@@ -1,4 +1,5 @@
 // Times the work that reference/peer.py times in diffusers, and prints one line of JSON.
+#include "bridge.h"
 #include "loading.h"
 #include "nn/recompute.h"
 #include "ops/self_check.h"
@@ -113,13 +114,26 @@ nlohmann::json time_removal(const bench::Models& models, const Options& options,
   return measure([&] { removal::remove_object(photo, mask, engine, {}); }, options, compute);
 }
 
+/// A line for each of training and sampling, without guidance and with it.
+void time_bridge(const Options& options, const Compute& compute) {
+  for (const bool guided : {false, true}) {
+    const auto [train, sample] =
+        bench::bridge_work({options.shape, options.size, options.batch, options.steps, guided}, compute);
+    for (const auto& [name, work] : {std::pair{"train", train}, {"sample", sample}}) {
+      nlohmann::json result = measure(work, options, compute);
+      result.update({{"work", name}, {"guided", guided}});
+      fmt::println("{}", result.dump());
+    }
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   CLI::App app("Time a training step or a removal on random weights, or the loading of a data set.");
   app.option_defaults()->always_capture_default();
   Options options;
-  app.add_option("job", options.job)->required()->check(CLI::IsMember({"train", "infer", "data"}));
+  app.add_option("job", options.job)->required()->check(CLI::IsMember({"train", "infer", "bridge", "data"}));
   app.add_option("--shape", options.shape)->check(CLI::IsMember({"tiny", "slim", "full"}));
   app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
   app.add_option("--precision", options.precision, "auto, fp32 or bf16");
@@ -144,6 +158,10 @@ int main(int argc, char** argv) {
     if (options.size % 8 != 0) refuse("--size must be a multiple of 8");
     const Compute compute = ops::start(options.device, options.precision);
     const at::DeviceGuard on_device(compute.device);
+    if (options.job == "bridge") {
+      time_bridge(options, compute);
+      return 0;
+    }
     const bench::Models models = bench::Models::make(options.shape);
     fmt::println("{}", (options.job == "train" ? time_training : time_removal)(models, options, compute).dump());
     return 0;

@@ -6,7 +6,7 @@ bundle=dist/mcr-bundle
 rm -rf "$bundle"
 mkdir -p "$bundle"/{lib,share/mcr}
 cp -r build-cuda/bin LICENSE bench/check.sh "$bundle"
-cp -r configs "$bundle/share/mcr"
+cp -r configs tests/bridge/goub "$bundle/share/mcr"
 cp --parents reference/*.py "$bundle"
 pip install --quiet --root-user-action=ignore --no-deps --no-compile --target "$bundle/python" "$(grep ^diffusers envs/test-wheels.txt)"
 

@@ -2,11 +2,11 @@
 output: runs/gsg_cpu
 data:
   images: photos/
-  width: 256
-  mask_preset: mixed
+  width: 288
+  mask_preset: thin
 train:
-  steps: 20000
-  batch_size: 8
+  steps: 11000
+  batch_size: 4
   learning_rate: 2.0e-3
   warmup_steps: 100
   schedule: cosine
@@ -16,6 +16,8 @@ train:
   workers: 2
 bridge:
   crop: 64
-texture: {width: 8, depth: 3, attention: false}
-structure: {width: 8, depth: 2, attention: false, step_share: 0.1}
-guidance: {block_width: 16, step_share: 0.1, learning_rate: 5.0e-4}
+  sampler: ode
+  rehearsal: 0.75
+texture: {width: 16, depth: 2, attention: false}
+structure: {width: 8, depth: 2, attention: false, step_share: 0.15}
+guidance: {block_width: 16, step_share: 0.1, learning_rate: 3.0e-4}

@@ -6,3 +6,6 @@ file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_program(mcr_tests ${sources})
 target_include_directories(mcr_tests PRIVATE .)
 target_link_libraries(mcr_tests PRIVATE GTest::gmock_main)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/mcr)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/bridge/goub ${PROJECT_BINARY_DIR}/share/mcr/goub SYMBOLIC)

@@ -1,5 +1,7 @@
 // Passes tensors through the code that training and removal run, for comparison with diffusers.
 // reference/parity.py defines the tensors. In the files they are in PyTorch's order of dimensions.
+#include "bridge/inpainter.h"
+#include "bridge/model_folder.h"
 #include "io/safetensors.h"
 #include "nn/recompute.h"
 #include "ops/self_check.h"
@@ -61,6 +63,19 @@ struct Probe {
     return {{"image", to_nchw(inpainter(picture("image"), picture("mask") != 0, picture("noise"))).clamp(0, 1)}};
   }
 
+  /// The mean-ODE over every timestep from `image`, whose pixels that are white are the hole.
+  Tensors bridge() const {
+    const Tensor image = picture("image")[0];
+    const cv::Mat hole = to_mat((image == 1).all(-1, true)) > 0;
+    const bridge::Inpainter inpainter(bridge::load_model(model, compute, true), compute, {100, "ode"});
+    return {{"image", to_nchw(to_tensor({inpainter(to_mat(image), hole, Random(0))}))}};
+  }
+
+  Tensors edges() const {
+    return {{"edges",
+             to_nchw(to_tensor({bridge::known_edges(to_mat(picture("image")[0]), to_mat(picture("mask")[0]) > 0)}))}};
+  }
+
   std::optional<sdxl::Base> base;
   std::string model;
   Compute compute;
@@ -78,14 +93,15 @@ struct Probe {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, Tensors (Probe::*)() const> jobs{
-      {"text", &Probe::text}, {"vae", &Probe::vae}, {"step", &Probe::step}, {"remove", &Probe::remove}};
+  const std::map<std::string, Tensors (Probe::*)() const> jobs{{"text", &Probe::text},     {"vae", &Probe::vae},
+                                                               {"step", &Probe::step},     {"remove", &Probe::remove},
+                                                               {"bridge", &Probe::bridge}, {"edges", &Probe::edges}};
   CLI::App app("Pass tensors through the networks.");
   Probe probe;
   std::map<std::string, std::string> text{{"device", "cpu"}, {"precision", "fp32"}, {"branches", "auto"}};
   app.add_option("job", text["job"])->required()->check(CLI::IsMember(jobs));
-  for (const std::string name : {"base", "out"}) app.add_option("--" + name, text[name])->required();
-  for (const std::string name : {"in", "device", "precision"}) app.add_option("--" + name, text[name]);
+  app.add_option("--out", text["out"])->required();
+  for (const std::string name : {"base", "in", "device", "precision"}) app.add_option("--" + name, text[name]);
   app.add_option("--branches", text["branches"])->check(CLI::IsMember(train::branches_names()));
   app.add_flag("--detach-original", probe.loss_settings.detach_original);
   app.add_flag("--recompute", probe.recompute);
@@ -98,7 +114,7 @@ int main(int argc, char** argv) {
   app.add_option("--control-scale", probe.control_scale);
   return tools::run_program(app, argc, argv, [&] {
     probe.compute = ops::start(text["device"], text["precision"]);
-    probe.base = sdxl::Base::open(text["base"]);
+    if (text["job"] != "bridge" && text["job"] != "edges") probe.base = sdxl::Base::open(text["base"]);
     probe.loss_settings.branches = train::branches_named(text["branches"]);
     if (text["job"] != "text") probe.inputs = io::SafetensorsFile(text["in"]).all();
     Tensors outputs = (probe.*jobs.at(text["job"]))();

@@ -38,11 +38,15 @@ def train(scenes, output, *settings, status=0, **options):
     return run("mcr_train", *training_arguments(scenes, output, *settings), status=status, **options)
 
 
-@contextlib.contextmanager
 def started(scenes, output, *settings, environment=None):
+    return in_background("mcr_train", *training_arguments(scenes, output, *settings), environment=environment)
+
+
+@contextlib.contextmanager
+def in_background(program, *arguments, environment=None):
     """A run in the background, which is killed at the end if it still goes on."""
     # Under nohup, it would inherit that SIGHUP is ignored.
-    command = ["env", "--default-signal=HUP", BIN / "mcr_train", *training_arguments(scenes, output, *settings)]
+    command = ["env", "--default-signal=HUP", BIN / program, *arguments]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
     with subprocess.Popen(command, env=os.environ | (environment or {}), **options) as process:
         try:

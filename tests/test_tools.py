@@ -36,6 +36,13 @@ def test_the_benchmark_reports(job):
     assert result["seconds"] > 0
 
 
+def test_the_bridge_benchmark_reports():
+    said = run("mcr_bench", "bridge", "--shape=tiny", "--size=32", "--steps=4", "--runs=1")
+    results = {(line["work"], line["guided"]): line["seconds"] for line in map(json.loads, said.splitlines())}
+    assert results.keys() == {(work, guided) for work in ("train", "sample") for guided in (False, True)}
+    assert min(results.values()) > 0
+
+
 def test_the_data_benchmark_reports(scenes, tmp_path):
     settings = [f"data.images={scenes}", "data.width=64", f"output={tmp_path}"]
     said = run("mcr_bench", "data", f"--config={ROOT}/configs/sdxl_mcr.yaml", "--set", *settings)

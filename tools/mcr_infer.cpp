@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
   app.add_option("--negative-prompt", model.negative_prompt, "What should not be there");
   app.add_option("--guidance", model.guidance, "Classifier-free guidance; 5 with a prompt, and 1 turns it off")
       ->check(tools::within(0, 100));
-  app.add_option("--sampler", model.sampler, "euler, ddim or dpmpp2m; by default the base's. For a bridge: posterior, sde or ode");
+  app.add_option("--sampler", model.sampler,
+                 "euler, ddim or dpmpp2m; by default the base's. For a bridge: posterior, sde or ode");
   app.add_option("--control-scale", model.control_scale, "The strength of the ControlNet, or of a bridge's guidance")
       ->capture_default_str()
       ->check(tools::within(0, 100));

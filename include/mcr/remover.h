@@ -21,8 +21,8 @@ struct ModelOptions {
   std::optional<int> size;  ///< the side of the square whose area each window is brought to
   std::optional<std::string> prompt;
   std::string negative_prompt;
-  std::optional<double> guidance;  ///< 5 with a prompt or a negative prompt; there is none without
-  double control_scale = 1;  ///< the strength of the ControlNet, or of a bridge's structure guidance
+  std::optional<double> guidance;    ///< 5 with a prompt or a negative prompt; there is none without
+  double control_scale = 1;          ///< the strength of the ControlNet, or of a bridge's structure guidance
   std::optional<double> hole_value;  ///< what marks the hole in the ControlNet's input
 };
 

@@ -1,15 +1,39 @@
 #include "bridge/ends.h"
 
+#include <algorithm>
 #include <opencv2/imgproc.hpp>
 
 #include "masks/smooth_fill.h"
 
 namespace mcr::bridge {
+namespace {
+
+/// Moves the hole towards the solution of Laplace's equation, by over-relaxation. Narrow holes reach it.
+void relax(cv::Mat_<cv::Vec3f> picture, const cv::Mat& hole) {
+  constexpr int kSweeps = 24;
+  constexpr float kOvershoot = 1.7F;
+  std::vector<cv::Point> points;
+  cv::findNonZero(hole, points);
+  // Like a chessboard's colours, so that no pixel waits for the one before it.
+  std::ranges::stable_partition(points, [](cv::Point point) { return (point.x + point.y) % 2 == 0; });
+  for (int sweep = 0; sweep < kSweeps; ++sweep) {
+    for (const auto [x, y] : points) {
+      const cv::Vec3f around = picture(std::max(y - 1, 0), x) + picture(std::min(y + 1, picture.rows - 1), x) +
+                               picture(y, std::max(x - 1, 0)) + picture(y, std::min(x + 1, picture.cols - 1));
+      picture(y, x) += kOvershoot * (0.25F * around - picture(y, x));
+    }
+  }
+}
+
+}  // namespace
 
 cv::Mat masked(const cv::Mat& rgb, const cv::Mat& hole, Fill fill) {
   cv::Mat result = rgb.clone();
   result.setTo(fill == Fill::White ? 1 : 0, hole);
-  if (fill == Fill::Smooth) masks::fill_smoothly(result, hole);
+  if (fill == Fill::Smooth) {
+    masks::fill_smoothly(result, hole);
+    relax(result, hole);
+  }
   return result;
 }
 

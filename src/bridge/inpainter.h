@@ -21,7 +21,8 @@ class Inpainter {
   Inpainter& operator=(const Inpainter&) = delete;
   ~Inpainter() = default;
 
-  /// image: float32 RGB in [0, 1] of any size, which is not read in the hole. Outside the hole, the result is the image.
+  /// image: float32 RGB in [0, 1] of any size, which is not read in the hole. Outside the hole, the result is the
+  /// image.
   cv::Mat operator()(const cv::Mat& image, const cv::Mat& hole, Random random) const;
 
  private:

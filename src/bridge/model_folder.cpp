@@ -21,13 +21,13 @@ ModelCard ModelCard::read(const fs::path& folder) {
   const int64_t version = card.size("format_version", kFormatVersion);
   if (version != kFormatVersion)
     fail("{}: has format version {}, and this release reads {}", card.origin(), version, kFormatVersion);
-  const int64_t size = card.size("size", 256);
+  ModelCard result{card.size("size", 256), card.get<std::string>("sampler", "")};
   card.finish();
-  return {size};
+  return result;
 }
 
 void ModelCard::write(const fs::path& folder) const {
-  io::write_json(folder / kCard, {{"format_version", kFormatVersion}, {"size", size}});
+  io::write_json(folder / kCard, {{"format_version", kFormatVersion}, {"size", size}, {"sampler", sampler}});
 }
 
 std::string foundation_of(const fs::path& texture, const fs::path& structure) {
@@ -62,8 +62,9 @@ Model load_model(const fs::path& folder, const Compute& compute, bool guided) {
   const nn::Component guidance = nn::open_component(folder / "guidance");
   const GuidanceConfig config(guidance.config);
   if (config.foundation != foundation_of(folder / "texture", folder / "structure")) {
-    logger().warn("{}: running without guidance, which was trained on other networks than these; train that stage again",
-                  folder.string());
+    logger().warn(
+        "{}: running without guidance, which was trained on other networks than these; train that stage again",
+        folder.string());
     return model;
   }
   const nn::Component structure = nn::open_component(folder / "structure");

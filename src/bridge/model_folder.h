@@ -12,7 +12,8 @@ struct ModelCard {
   static ModelCard read(const io::fs::path& folder);
   void write(const io::fs::path& folder) const;
 
-  int64_t size = 0;  ///< the side of the pictures that it trained on
+  int64_t size = 0;     ///< the side of the pictures that it trained on
+  std::string sampler;  ///< its default; empty for the posterior
 };
 
 /// A hash of the two networks' files. Guidance is of use only on the networks that it was trained on.

@@ -3,7 +3,7 @@
 namespace mcr::bridge {
 namespace {
 
-constexpr double kPictureDeviation = 0.25;
+constexpr double kOffsetDeviation = 0.1;  // about that of x_0 - x_T in a hole
 
 std::optional<Attention> attention_if(const NetworkConfig& config, const nn::Weights& weights, int64_t width) {
   return config.attention ? std::optional(Attention(weights, width)) : std::nullopt;
@@ -11,15 +11,41 @@ std::optional<Attention> attention_if(const NetworkConfig& config, const nn::Wei
 
 Tensor attend(const std::optional<Attention>& attention, const Tensor& x) { return attention ? (*attention)(x) : x; }
 
+/// The best estimate of u_0, if it were white noise about a mean that the network gives in units of its deviation.
+Process::Estimate wiener(const Process& process, int64_t t) {
+  if (t == process.timesteps()) return {0, kOffsetDeviation};
+  const Process::Normal marginal = process.marginal(t);
+  const double gain =
+      marginal.clean / (std::pow(marginal.clean, 2) + std::pow(marginal.deviation / kOffsetDeviation, 2));
+  return {gain, kOffsetDeviation * (1 - gain * marginal.clean)};
+}
+
+/// The picture about zero, with its detail raised to the size of its broad shapes.
+Tensor whitened(const Tensor& picture) {
+  const Tensor broad = to_nhwc(at::avg_pool2d(to_nchw(picture), 9, 1, 4, false, /*count_include_pad=*/false));
+  return 2 * (broad - 0.5) + 16 * (picture - broad);
+}
+
 Tensor table_for(const NetworkConfig& config, const Process& process) {
   std::vector<double> rows(5);  // t = 0 is never asked about
   for (int64_t t = 1; t <= process.timesteps(); ++t) {
-    const Process::Estimate direct{0, config.preconditioned ? config.process.noise : 1};
+    const Process::Estimate direct = config.preconditioned ? wiener(process, t) : Process::Estimate{0, 1};
     const Process::Estimate estimate = config.prediction == Prediction::Direct ? direct : process.from_noise(t);
     const Process::Normal step = process.posterior(t - 1, t);
     rows.append_range(std::array{estimate.state, estimate.output, step.state, step.clean, step.deviation});
   }
   return at::tensor(rows).view({-1, 5}).to(at::kFloat);
+}
+
+/// For each t, the factor for a preconditioned network's input. Where noise is predicted, it must be seen at every t.
+Tensor gains_for(const NetworkConfig& config) {
+  const Process process(config.process);
+  std::vector<double> gains{0};
+  for (int64_t t = 1; t <= process.timesteps(); ++t) {
+    gains.push_back(config.prediction == Prediction::Direct ? wiener(process, t).state / kOffsetDeviation
+                                                            : 1 / config.process.noise);
+  }
+  return at::tensor(gains).view({-1, 1}).to(at::kFloat);
 }
 
 }  // namespace
@@ -43,6 +69,7 @@ Encoder::Encoder(const nn::Weights& weights, const NetworkConfig& config)
       time_out_(weights / "time_mlp.3", 4 * config.width, 4 * config.width),
       init_conv_(weights / "init_conv", 2 * config.channels + (config.takes_mask ? 1 : 0), config.width,
                  {.kernel = 7, .has_bias = false}) {
+  gains_ = gains_for(config).to(init_conv_.weight.device());
   const int64_t time = 4 * config.width;
   int64_t width = config.width;
   for (int64_t i = 0; i < config.depth; ++i, width *= 2) {
@@ -70,7 +97,7 @@ Tensor Encoder::embed(const Tensor& t) const {
 
 Features Encoder::operator()(const State& state, const Tensor& extra) const {
   std::vector<Tensor> inputs{state.offset, state.end};
-  if (config_.preconditioned) inputs = {state.offset / config_.process.noise, (state.end - 0.5) / kPictureDeviation};
+  if (config_.preconditioned) inputs = {state.offset * look_up(gains_, state.t)[0], whitened(state.end)};
   if (config_.takes_mask) inputs.push_back(state.hole);
   const Tensor input = padded(at::cat(inputs, -1), config_).to(init_conv_.weight.scalar_type());
   Features features{.time = embed(state.t)};

@@ -45,6 +45,7 @@ class Encoder {
   NetworkConfig config_;
   nn::Linear time_in_, time_out_;
   nn::Conv2d init_conv_;
+  Tensor gains_;
   std::vector<Level> downs_;
   std::optional<ResBlock> mid_block1_;
   std::optional<Attention> mid_attn_;

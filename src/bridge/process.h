@@ -36,8 +36,8 @@ class Process {
   struct Estimate {
     double state = 0, output = 0;
   };
-  /// The u_0 whose posterior mean at t - 1 is the reverse SDE's Euler mean under this predicted noise. At T, where there
-  /// is no score, it is zero.
+  /// The u_0 whose posterior mean at t - 1 is the reverse SDE's Euler mean under this predicted noise. At T, where
+  /// there is no score, it is zero.
   Estimate from_noise(int64_t t) const;
 
  private:

@@ -5,7 +5,10 @@
 namespace mcr::bridge {
 
 Sampler::Sampler(const ProcessSettings& process, const std::string& name, int64_t steps)
-    : process_(process), kind_(name == "sde" ? Kind::Sde : name == "ode" ? Kind::Ode : Kind::Posterior) {
+    : process_(process),
+      kind_(name == "sde"   ? Kind::Sde
+            : name == "ode" ? Kind::Ode
+                            : Kind::Posterior) {
   if (kind_ == Kind::Posterior && !name.empty() && name != "posterior")
     refuse("unknown sampler '{}' for a bridge; use posterior, sde or ode", name);
   if (steps < 1 || steps > process.timesteps)

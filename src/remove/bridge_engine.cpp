@@ -6,9 +6,10 @@
 namespace mcr::removal {
 
 Engine bridge_engine(const std::shared_ptr<const bridge::Inpainter>& inpainter, int size) {
-  return {.size = size, .enlarges = false, .paint = [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
-            return (*inpainter)(image, hole, random);
-          }};
+  return {
+      .size = size, .enlarges = false, .paint = [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
+        return (*inpainter)(image, hole, random);
+      }};
 }
 
 Engine load_bridge_engine(const io::fs::path& folder, const ModelOptions& options) {
@@ -19,9 +20,11 @@ Engine load_bridge_engine(const io::fs::path& folder, const ModelOptions& option
                                        {"--hole-value", options.hole_value.has_value()}}) {
     if (is_given) refuse("{}: is a bridge, and {} is only for SDXL's ControlNets", folder.string(), name);
   }
-  const int size = checked_size(options.size.value_or(bridge::ModelCard::read(folder).size), 8);
+  const auto card = bridge::ModelCard::read(folder);
+  const int size = checked_size(options.size.value_or(card.size), 8);
   const Compute compute = ops::start(options.device, options.precision);
-  const bridge::InpaintSettings settings{options.steps, options.sampler, options.control_scale};
+  const bridge::InpaintSettings settings{options.steps, options.sampler.empty() ? card.sampler : options.sampler,
+                                         options.control_scale};
   return bridge_engine(std::make_shared<bridge::Inpainter>(
                            bridge::load_model(folder, compute, options.control_scale != 0), compute, settings),
                        size);

@@ -48,8 +48,7 @@ Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options)
   const sdxl::InpaintSettings settings{
       options.steps,         options.sampler, texts[0], texts[1], options.guidance.value_or(sdxl::kDefaultGuidance),
       options.control_scale, card.hole_value};
-  return sdxl_engine(std::make_shared<sdxl::Inpainter>(base, controlnet, compute, settings),
-                     size);
+  return sdxl_engine(std::make_shared<sdxl::Inpainter>(base, controlnet, compute, settings), size);
 }
 
 }  // namespace mcr::removal

@@ -19,7 +19,7 @@ cv::Rect crop_of(const cv::Mat& hole, int side, Random random) {
 
 BridgeBatch::BridgeBatch(const std::vector<data::Sample>& samples, const bridge::Network& network,
                          const Settings& settings, const Compute& compute)
-    : compute_(compute) {
+    : network_(&network), compute_(compute) {
   const bool is_texture = network.config().channels == 3;
   std::vector<Tensor> offsets;
   std::vector<Tensor> ends;
@@ -27,6 +27,8 @@ BridgeBatch::BridgeBatch(const std::vector<data::Sample>& samples, const bridge:
   std::vector<Tensor> truths;
   std::vector<Tensor> next_noises;
   std::vector<int64_t> timesteps;
+  std::vector<int64_t> rehearsed;
+  std::vector<float> progress;
   for (const data::Sample& sample : samples) {
     cv::Mat clean = sample.image.clone();
     sample.target.copyTo(clean, sample.hole);
@@ -45,21 +47,43 @@ BridgeBatch::BridgeBatch(const std::vector<data::Sample>& samples, const bridge:
     truths.push_back(part(is_texture ? clean : bridge::gray(clean)) - ends.back());
 
     const int64_t choices = settings.last_timestep - settings.first_timestep + 1;
-    timesteps.push_back(settings.first_timestep + sample.random.fork("timestep").below(choices));
+    Random chance = sample.random.fork("rehearsal");
+    const bool rehearses = chance.chance(settings.rehearsal);
+    const bool at_start = rehearses && chance.chance(0.5);
+    timesteps.push_back(at_start ? settings.last_timestep
+                                 : settings.first_timestep + sample.random.fork("timestep").below(choices));
     const bridge::Process::Normal marginal = network.process().marginal(timesteps.back());
-    const Tensor noise = normal(sample.random.fork(is_texture ? "texture" : "structure"), ends.back().sizes());
-    offsets.push_back(marginal.clean * truths.back() + marginal.deviation * noise);
-    if (!is_texture) next_noises.push_back(normal(sample.random.fork("prior"), noise.sizes()));
+    const auto noise = [&](const char* label) { return normal(sample.random.fork(label), ends.back().sizes()); };
+    if (is_texture && rehearses) {
+      if (!at_start) rehearsed.push_back(std::ssize(offsets));
+      if (!at_start) progress.push_back(static_cast<float>(marginal.clean));
+      offsets.push_back(at::zeros_like(ends.back()));
+    } else {
+      offsets.push_back(marginal.clean * truths.back() +
+                        marginal.deviation * noise(is_texture ? "texture" : "structure"));
+    }
+    if (!is_texture) next_noises.push_back(noise("prior"));
   }
   const auto stage = [&](const std::vector<Tensor>& parts) { return compute.stage(at::cat(parts)); };
   staged_ = {{stage(offsets), stage(ends), stage(holes), compute.stage(at::tensor(timesteps))}, stage(truths)};
   if (!is_texture) next_noise_ = stage(next_noises);
+  if (rehearsed.empty()) return;
+  rehearsed_ = compute.stage(at::tensor(rehearsed));
+  progress_ = compute.stage(at::tensor(progress).view({-1, 1, 1, 1}));
 }
 
 BridgeBatch::Question BridgeBatch::ask() const {
   const auto& [offset, end, hole, t] = staged_.state;
-  return {{compute_.upload(offset), compute_.upload(end), compute_.upload(hole), compute_.upload(t)},
-          compute_.upload(staged_.truth)};
+  bridge::State state{compute_.upload(offset), compute_.upload(end), compute_.upload(hole), compute_.upload(t)};
+  if (rehearsed_.defined()) {
+    const at::NoGradGuard no_gradients;
+    const Tensor some = compute_.upload(rehearsed_);
+    const Tensor first =
+        (*network_)({state.offset.index_select(0, some), state.end.index_select(0, some),
+                     state.hole.index_select(0, some), at::full_like(some, network_->last_timestep())});
+    state.offset = state.offset.index_copy(0, some, first * compute_.upload(progress_));
+  }
+  return {state, compute_.upload(staged_.truth)};
 }
 
 }  // namespace mcr::train

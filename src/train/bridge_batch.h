@@ -10,6 +10,9 @@ namespace mcr::train {
 class BridgeBatch {
  public:
   struct Settings {
+    /// The share of texture samples that stand where the mean-ODE would: half of them at its start, and the others on
+    /// the way to the network's own first estimate, without noise.
+    double rehearsal = 0;
     int crop = 0;  ///< the side of a random, perhaps mirrored, part with some of the hole in it; 0 for the whole
     int64_t first_timestep = 1;
     int64_t last_timestep = 1;
@@ -27,9 +30,12 @@ class BridgeBatch {
   Tensor next_noise() const { return compute_.upload(next_noise_); }
 
  private:
+  const bridge::Network* network_;
   Compute compute_;
   Question staged_;
   Tensor next_noise_;  // of structure only
+  Tensor rehearsed_;   // the samples that need a first estimate,
+  Tensor progress_;    // and how much of it each has
 };
 
 }  // namespace mcr::train

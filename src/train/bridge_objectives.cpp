@@ -1,6 +1,5 @@
 #include "train/bridge_objectives.h"
 
-#include "bridge/model_folder.h"
 #include "remove/bridge_engine.h"
 #include "train/bridge_batch.h"
 #include "train/validation.h"
@@ -19,14 +18,14 @@ class BridgeObjective : public Objective {
     if (!model_.texture) return nullptr;
     const int64_t steps = std::min(training_.validation_steps, model_.texture->process().timesteps());
     // Graphs would take memory from training.
-    const bridge::InpaintSettings settings{.steps = steps, .use_graphs = false};
-    return painter_for(
-        removal::bridge_engine(std::make_shared<bridge::Inpainter>(model_, compute_, settings), training_.size));
+    const bridge::InpaintSettings settings{.steps = steps, .sampler = training_.card.sampler, .use_graphs = false};
+    return painter_for(removal::bridge_engine(std::make_shared<bridge::Inpainter>(model_, compute_, settings),
+                                              static_cast<int>(training_.card.size)));
   }
 
   void save(const io::fs::path& folder, const Tensors& tensors) override {
     nn::save_component(folder, config_, tensors);
-    bridge::ModelCard{training_.size}.write(folder.parent_path());
+    training_.card.write(folder.parent_path());
   }
 
  protected:
@@ -52,7 +51,8 @@ class NetworkObjective : public BridgeObjective {
   }
 
   Batch prepare(const std::vector<data::Sample>& samples) override {
-    const BridgeBatch batch(samples, *network_, {training_.crop, 1, network_->last_timestep()}, compute_);
+    const double rehearsal = model_.texture ? training_.rehearsal : 0;  // structure is always sampled with noise
+    const BridgeBatch batch(samples, *network_, {rehearsal, training_.crop, 1, network_->last_timestep()}, compute_);
     return [this, batch](const Backward& backward) {
       const auto [state, truth] = batch.ask();
       return learn_from(network_->loss((*network_)(state), truth, state.t), backward);
@@ -74,7 +74,8 @@ class GuidanceObjective : public BridgeObjective {
     const nn::Weights weights(bridge::guidance_from(texture.source, training.random), compute, parameters_);
     model_.guidance = std::make_shared<bridge::Guidance>(weights, config, model_.texture->config(), compute.device);
     const int64_t last = model_.texture->last_timestep();
-    settings_ = {training.crop, std::min(last, config.first_timestep(model_.texture->process().timesteps())), last};
+    settings_ = {training.rehearsal, training.crop,
+                 std::min(last, config.first_timestep(model_.texture->process().timesteps())), last};
   }
 
   Batch prepare(const std::vector<data::Sample>& samples) override {

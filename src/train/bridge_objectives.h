@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bridge/config.h"
+#include "bridge/model_folder.h"
 #include "train/objective.h"
 #include "train/settings.h"
 
@@ -8,8 +8,9 @@ namespace mcr::train {
 
 /// What the bridge's objectives share.
 struct BridgeTraining {
+  double rehearsal = 0;
   int crop = 0;
-  int size = 0;  ///< at which validation removes
+  bridge::ModelCard card;
   int64_t validation_steps = 20;
   Random random{0};  ///< for new weights
 };

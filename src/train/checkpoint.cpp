@@ -23,7 +23,7 @@ uint64_t checksum_of(const io::Metadata& metadata) {
 /// Whether a run can go on after this key has changed.
 bool may_change(const std::string& key, const nlohmann::json& before) {
   static const std::set<std::string> keys{"output",
-"stage",
+                                          "stage",
                                           "train.steps",
                                           "train.learning_rate",
                                           "train.bucket_mb",
@@ -37,6 +37,7 @@ bool may_change(const std::string& key, const nlohmann::json& before) {
                                           "train.hang_timeout",
                                           "train.latent_cache_gb",
                                           "data.layout",
+                                          "bridge.sampler",
                                           "mcr.branches"};
   if (key == "train.ema_decay") return before == 0;
   return keys.contains(key) || (key.starts_with("validation.") && key != "validation.hold_out");

@@ -52,6 +52,8 @@ class GsgRecipe : public Recipe {
   explicit GsgRecipe(Config& config)
       : chosen_(config.choice("stage", {"all", kTexture, kStructure, kGuidance})),
         pretrained_(config.path("pretrained")),
+        sampler_(config.choice("bridge.sampler", {"posterior", "ode"})),
+        rehearsal_(config.number("bridge.rehearsal", 0, {0, 0.99})),
         crop_(static_cast<int>(config.integer("bridge.crop", 128, {0, 4096}))),
         texture_(read_shared(config)),
         structure_(texture_) {
@@ -82,14 +84,18 @@ class GsgRecipe : public Recipe {
     const fs::path model = settings.model().parent_path();
     for (const char* network : {kTexture, kStructure}) {
       if (!fs::exists(model / network / "config.json"))
-        refuse("{}: has no {} network to guide by; train that stage, or name a model in `pretrained`", model.string(), network);
+        refuse("{}: has no {} network to guide by; train that stage, or name a model in `pretrained`", model.string(),
+               network);
     }
     return bridge::foundation_of(model / kTexture, model / kStructure);
   }
 
   std::unique_ptr<Objective> load(const RunSettings& settings, const Compute& compute, const data::Dataset&,
                                   ranks::Group& group) const override {
-    const BridgeTraining training{crop_, settings.data.width, settings.validation.steps,
+    const BridgeTraining training{rehearsal_,
+                                  crop_,
+                                  {settings.data.width, sampler_},
+                                  settings.validation.steps,
                                   settings.random.fork("weights").fork(settings.stage)};
     if (settings.stage != kGuidance)
       return network_objective(settings.stage == kTexture ? texture_ : structure_, training, compute);
@@ -113,6 +119,8 @@ class GsgRecipe : public Recipe {
 
   std::string chosen_;
   fs::path pretrained_;
+  std::string sampler_;
+  double rehearsal_;
   int crop_;
   bridge::NetworkConfig texture_, structure_;
   bridge::GuidanceConfig guidance_;

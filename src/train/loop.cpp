@@ -70,7 +70,8 @@ class Run {
     optimizer_.emplace(objective_->parameters(), settings_.optimizer, group);
     step_ = folder_->resume(*optimizer_);
     if (group.leads()) log_.emplace(settings_.output, settings_.stage, step_, settings_.validation.is_on());
-    logger().info("training {}on {} in {} rank(s), with {} photos in each update", settings_.stage.empty() ? "" : settings_.stage + " ", compute.describe(), group.size(),
+    logger().info("training {}on {} in {} rank(s), with {} photos in each update",
+                  settings_.stage.empty() ? "" : settings_.stage + " ", compute.describe(), group.size(),
                   settings_.global_batch(group.size()));
   }
 

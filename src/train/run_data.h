@@ -12,7 +12,7 @@ struct RunData {
 
   data::SampleReader training;
   data::SampleReader validation;
-  std::string identity;  ///< of the training catalog
+  std::string identity;             ///< of the training catalog
   std::vector<uint32_t> trained;    ///< of the training records
   std::vector<uint32_t> validated;  ///< of the validation records
 };

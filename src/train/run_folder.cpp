@@ -87,8 +87,7 @@ int64_t RunFolder::resume(Optimizer& optimizer) {
 void RunFolder::warn_of_space(const io::LazyTensors& state) const {
   int64_t bytes = 0;
   for (const io::LazyTensor& tensor : state) bytes += c10::multiply_integers(tensor.shape) * int64_t{sizeof(float)};
-  const int64_t most =
-      std::min(settings_.keep_checkpoints, (settings_.steps - 1) / settings_.checkpoint_every) + 1;
+  const int64_t most = std::min(settings_.keep_checkpoints, (settings_.steps - 1) / settings_.checkpoint_every) + 1;
   const double needed = static_cast<double>(bytes * (most - std::ssize(checkpoints()))) / 1e9;
   const double free = static_cast<double>(fs::space(folder_).available) / 1e9;
   if (needed > free) {

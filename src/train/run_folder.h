@@ -12,7 +12,8 @@ class RunFolder {
  public:
   /// Refuses a folder that holds a model which cannot be continued, or whose checkpoint was made with
   /// other settings. It changes nothing that is there. `data` is the catalog's identity.
-  RunFolder(const Plan& plan, const RunSettings& settings, std::string data, ranks::Group& group, bool saves_in_background);
+  RunFolder(const Plan& plan, const RunSettings& settings, std::string data, ranks::Group& group,
+            bool saves_in_background);
 
   /// Restores the newest whole checkpoint, and sets later, damaged ones aside. Gives the steps done.
   int64_t resume(Optimizer& optimizer);

@@ -32,7 +32,10 @@ void StepLines::add(int64_t step, const nlohmann::ordered_json& values) {
 }
 
 RunLog::RunLog(const io::fs::path& folder, const std::string& stage, int64_t step, bool validates)
-    : folder_(folder), sheet_suffix_(stage.empty() ? "" : "-" + stage), steps_(folder / "metrics.jsonl", stage, step), events_(folder / "tensorboard" / stage, step + 1) {
+    : folder_(folder),
+      sheet_suffix_(stage.empty() ? "" : "-" + stage),
+      steps_(folder / "metrics.jsonl", stage, step),
+      events_(folder / "tensorboard" / stage, step + 1) {
   const io::fs::path file = folder / "validation.jsonl";
   if (validates || io::fs::exists(file)) validation_.emplace(file, stage, step);
 }

@@ -50,7 +50,8 @@ void RunSettings::check(const Config& config) const {
 RunSettings RunSettings::during(const Stage& one) const {
   RunSettings result = *this;
   result.stage = one.name;
-  result.steps = one.steps > 0 ? one.steps : std::max<int64_t>(1, std::llround(one.step_share * static_cast<double>(steps)));
+  result.steps =
+      one.steps > 0 ? one.steps : std::max<int64_t>(1, std::llround(one.step_share * static_cast<double>(steps)));
   if (one.learning_rate > 0) result.learning_rate = one.learning_rate;
   return result;
 }

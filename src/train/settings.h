@@ -25,7 +25,7 @@ struct Stage {
   Stage(Config& config, std::string name);
 
   std::string name;
-  int64_t steps = 0;         ///< 0 for `step_share` of the run's
+  int64_t steps = 0;  ///< 0 for `step_share` of the run's
   double step_share = 1;
   double learning_rate = 0;  ///< 0 for the run's
 };
@@ -39,7 +39,9 @@ struct RunSettings {
   RunSettings during(const Stage& stage) const;
   /// The stage's folders.
   io::fs::path model() const { return stage.empty() ? output / "model" : output / "model" / stage; }
-  io::fs::path checkpoints() const { return output / "checkpoints" / (foundation.empty() ? stage : stage + "-" + foundation); }
+  io::fs::path checkpoints() const {
+    return output / "checkpoints" / (foundation.empty() ? stage : stage + "-" + foundation);
+  }
 
   /// Samples in one update.
   int64_t global_batch(int ranks) const { return batch_size * accumulation * ranks; }

@@ -183,7 +183,7 @@ def test_the_resolved_config_repeats_the_run(trained, tmp_path):
     assert same_tensors(weights(tmp_path), weights(trained))
 
 
-@pytest.mark.parametrize("saved", sorted((ROOT / "tests/saved").iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("saved", sorted((ROOT / "tests/saved").glob("format-*")), ids=lambda folder: folder.name)
 def test_what_a_release_saved_still_opens(saved, tmp_path):
     """Each folder holds a run as that format wrote it. They are never made again."""
     folder = shutil.copytree(saved, tmp_path / "copy")
