@@ -51,12 +51,16 @@ def test_the_data_benchmark_reports(scenes, tmp_path):
     assert result["photos_per_core_second"] > 0
 
 
-def test_the_docs_list_every_config_key(trained):
+def test_the_docs_list_every_config_key(trained, scenes, tmp_path):
     docs = (ROOT / "docs/config.md").read_text()
-    section = ""
-    for line in (trained / "resolved_config.yaml").read_text().splitlines():
-        key, _, value = line.partition(":")
-        if not value:
-            section = key + "."
-        else:
-            assert f"`{section * key.startswith(' ')}{key.strip()}`" in docs
+    docs += "".join(docs.replace("STAGE", stage) for stage in ("texture", "structure", "guidance"))
+    settings = [f"data.images={scenes}", f"output={tmp_path}", "train.steps=1", "stage=structure", "train.device=cpu"]
+    run("gsg_train", "--config=gsg_cpu", "--set", *settings)
+    for output in (trained, tmp_path):
+        section = ""
+        for line in (output / "resolved_config.yaml").read_text().splitlines():
+            key, _, value = line.partition(":")
+            if not value:
+                section = key + "."
+            else:
+                assert f"`{section * key.startswith(' ')}{key.strip()}`" in docs

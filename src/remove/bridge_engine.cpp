@@ -6,10 +6,10 @@
 namespace mcr::removal {
 
 Engine bridge_engine(const std::shared_ptr<const bridge::Inpainter>& inpainter, int size) {
-  return {
-      .size = size, .enlarges = false, .paint = [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
-        return (*inpainter)(image, hole, random);
-      }};
+  const auto paint = [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
+    return (*inpainter)(image, hole, random);
+  };
+  return {.size = size, .paint = paint, .enlarges = false};
 }
 
 Engine load_bridge_engine(const io::fs::path& folder, const ModelOptions& options) {

@@ -10,11 +10,11 @@ namespace mcr::removal {
 
 /// A model, as the photo pipeline sees it.
 struct Engine {
-  int size = 0;          ///< it works on pictures with about the area of a square of this side,
-  int multiple = 1;      ///< whose sides are multiples of this
-  bool enlarges = true;  ///< otherwise it takes a smaller window as it is
+  int size = 0;      ///< it works on pictures with about the area of a square of this side,
+  int multiple = 1;  ///< whose sides are multiples of this
   /// Gives a picture like `image` (float32 RGB in [0, 1]), with the hole painted.
   std::function<cv::Mat(const cv::Mat& image, const cv::Mat& hole, Random random)> paint;
+  bool enlarges = true;  ///< otherwise it takes a smaller window as it is
 };
 
 /// Refuses a working size that is out of range.

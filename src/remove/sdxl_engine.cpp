@@ -29,7 +29,7 @@ Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int 
   const auto factor = static_cast<int>(inpainter->vae_config().factor());
   // Sixteenths of the size, as in training's buckets.
   const int multiple = factor * std::max(1, size / 16 / factor);
-  return {size, size % multiple == 0 ? multiple : factor, true,
+  return {size, size % multiple == 0 ? multiple : factor,
           [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
             const Tensor noise = normal(random, inpainter->vae_config().latent_shape(image.rows, image.cols));
             return to_mat((*inpainter)(to_tensor({image}), to_tensor({hole}) != 0, noise)[0]);

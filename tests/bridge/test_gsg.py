@@ -21,7 +21,7 @@ GOUB = ROOT / "tests/bridge/goub"
 
 
 def arguments(scenes, output, *settings):
-    small = ["data.width=64", "bridge.crop=32", "texture.depth=2", "structure.step_share=1", "guidance.step_share=1"]
+    small = ["data.width=64", "bridge.crop=32", "texture.width=8", "structure.step_share=1", "guidance.step_share=1"]
     small += ["train.steps=3", "train.batch_size=4", "train.schedule=constant", "train.warmup_steps=0"]
     paths = [f"data.images={scenes}/images", f"output={output}", "train.device=cpu"]
     return ["--config=gsg_cpu", "--set", *small, *paths, *settings]
@@ -74,7 +74,15 @@ def test_one_command_runs_every_stage(bridge):
 
 
 def test_a_stage_can_set_its_own_length_and_rate(scenes, tmp_path):
-    train(scenes, tmp_path, "train.steps=18", "texture.steps=1", "guidance.step_share=0.1", "train.schedule=halving")
+    train(
+        scenes,
+        tmp_path,
+        "train.steps=18",
+        "texture.steps=1",
+        "guidance.step_share=0.1",
+        "guidance.learning_rate=5e-4",
+        "train.schedule=halving",
+    )
     rates = {s: [line["learning_rate"] for line in metrics(tmp_path) if line["stage"] == s] for s in STAGES}
     first = rates["texture"][0]
     assert (len(rates["texture"]), rates["guidance"]) == (1, [5e-4, 2.5e-4])
