@@ -121,6 +121,7 @@ void time_bridge(const Options& options, const Compute& compute) {
         bench::bridge_work({options.shape, options.size, options.batch, options.steps, guided}, compute);
     for (const auto& [name, work] : {std::pair{"train", train}, {"sample", sample}}) {
       nlohmann::json result = measure(work, options, compute);
+      result.erase("peak_gib");  // the process's, and not this work's
       result.update({{"work", name}, {"guided", guided}});
       fmt::println("{}", result.dump());
     }

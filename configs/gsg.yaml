@@ -1,4 +1,4 @@
-# The paper's recipe, which follows GOUB's. It is meant for GPUs. docs/bridge.md lists every key.
+# The paper's recipe, which follows GOUB's. It is meant for GPUs. docs/config.md lists every key.
 # Give your photos with --set data.images=FOLDER.
 output: runs/gsg
 data:

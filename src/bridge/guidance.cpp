@@ -73,11 +73,10 @@ Tensor Guidance::fuse(const State& state, const Priors& priors) const {
   return join_ ? (*join_)(at::cat(parts, -1)) : *std::ranges::fold_left_first(parts, std::plus());
 }
 
-Features Guidance::steer(Features features, const State& state, const Priors& priors, double scale) const {
-  const Features own = (*encoder_)(state, fuse(state, priors));
-  for (const auto& [skip, layer, value] : std::views::zip(features.skips, skips_, own.skips))
-    skip = at::add(skip, layer(value), scale);
-  features.middle = at::add(features.middle, middle_(own.middle), scale);
+Features Guidance::operator()(const State& state, const Priors& priors) const {
+  Features features = (*encoder_)(state, fuse(state, priors));
+  for (const auto& [skip, layer] : std::views::zip(features.skips, skips_)) skip = layer(skip);
+  features.middle = middle_(features.middle);
   return features;
 }
 

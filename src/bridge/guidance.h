@@ -21,8 +21,8 @@ class Guidance {
 
   const GuidanceConfig& config() const { return config_; }
 
-  /// The texture network's features plus `scale` times the module's. Priors that it does not use may be undefined.
-  Features steer(Features features, const State& state, const Priors& priors, double scale) const;
+  /// What to add to the texture network's skips and middle. Priors that it does not use may be undefined.
+  Features operator()(const State& state, const Priors& priors) const;
 
  private:
   /// Four convolutions with SiLU, and one that starts at zero.

@@ -3,23 +3,24 @@
 namespace mcr::bridge {
 namespace {
 
-State state_in(const std::vector<Tensor>& inputs) { return {inputs[0], inputs[1], inputs[2], inputs[3]}; }
 std::vector<Tensor> tensors_of(const State& state) { return {state.offset, state.end, state.hole, state.t}; }
 
 }  // namespace
 
 Inpainter::Inpainter(Model model, const Compute& compute, const InpaintSettings& settings)
-    : model_(std::move(model)),
+    : guidance_scale_(settings.guidance_scale),
+      model_(std::move(model)),
       compute_(compute),
       sampler_(model_.texture->config().process, settings.sampler, settings.steps),
       structure_sampler_(model_.texture->config().process, "posterior", settings.steps),
-      texture_([this](const std::vector<Tensor>& inputs) { return (*model_.texture)(state_in(inputs)); }),
-      structure_([this](const std::vector<Tensor>& inputs) { return (*model_.structure)(state_in(inputs)); }),
-      guided_([this, scale = settings.guidance_scale](const std::vector<Tensor>& inputs) {
-        return model_.guided(state_in(inputs), model_.structure ? Priors{inputs[4], inputs[5]} : Priors(), scale);
-      }) {
-  if (!settings.use_graphs) return;
-  for (gpu::Function* function : {&texture_, &structure_, &guided_}) *function = gpu::replayed(*function);
+      estimate_([this](const std::vector<Tensor>& inputs) { return estimate(inputs); }) {
+  if (settings.use_graphs) estimate_ = gpu::replayed(estimate_, model_.guidance ? 12 : 4);
+}
+
+Tensor Inpainter::estimate(const std::vector<Tensor>& inputs) const {
+  const State state{inputs[0], inputs[1], inputs[2], inputs[3]};
+  if (inputs.size() > 4) return model_.guided(state, {inputs[4], inputs[5]}, guidance_scale_);
+  return state.end.size(3) == 1 ? (*model_.structure)(state) : (*model_.texture)(state);
 }
 
 cv::Mat Inpainter::operator()(const cv::Mat& image, const cv::Mat& hole, Random random) const {
@@ -45,13 +46,15 @@ cv::Mat Inpainter::operator()(const cv::Mat& image, const cv::Mat& hole, Random 
         model_.guidance && timesteps[i] >= model_.guidance->config().first_timestep(config.process.timesteps);
     std::vector<Tensor> inputs = tensors_of(texture);
     if (is_guided && model_.structure) {
-      const Tensor estimate = structure_(tensors_of(structure));
+      const Tensor estimate = estimate_(tensors_of(structure));
       const Tensor noise = noise_for("structure", structure);
       const auto [global, consistent] = model_.priors(structure, estimate, noise);
       inputs.append_range(std::array{global, consistent});
       structure.offset = structure_sampler_.step(i, structure.offset, estimate, [&] { return Tensor(noise); });
+    } else if (is_guided) {
+      inputs.append_range(std::array{unknown, unknown});  // which it will not read
     }
-    const Tensor estimate = (is_guided ? guided_ : texture_)(inputs);
+    const Tensor estimate = estimate_(inputs);
     texture.offset = sampler_.step(i, texture.offset, estimate, [&] { return noise_for("texture", texture); });
   }
   return to_mat(at::addcmul(texture.end, texture.offset, unknown)[0]);

@@ -26,11 +26,16 @@ class Inpainter {
   cv::Mat operator()(const cv::Mat& image, const cv::Mat& hole, Random random) const;
 
  private:
+  /// From a State's tensors, by the network for its channels. Two more, the priors, ask for guidance. It is one
+  /// function so that its CUDA graphs are dropped together.
+  Tensor estimate(const std::vector<Tensor>& inputs) const;
+
+  double guidance_scale_;
   Model model_;
   Compute compute_;
   Sampler sampler_;
   Sampler structure_sampler_;
-  gpu::Function texture_, structure_, guided_;  // each takes a State's tensors, and the last also the priors in use
+  gpu::Function estimate_;
 };
 
 }  // namespace mcr::bridge

@@ -164,10 +164,12 @@ int64_t Network::last_timestep() const {
 }
 
 nn::Source new_weights(const NetworkConfig& config, Random random) {
-  // The network has no norms, and at PyTorch's default scale its deeper levels start out nearly silent.
-  const double gain = config.preconditioned ? std::sqrt(3.0) : 1;
-  return {[gain, plain = nn::random_source(random)](const std::string& name, const nn::Shape& shape, nn::Init init) {
-    return plain.get(name, shape, {init.mean, shape.size() == 4 ? gain * init.bound : init.bound});
+  if (!config.preconditioned) return nn::random_source(random);
+  // The network has no norms. At PyTorch's scale its deeper levels start out nearly silent, and with random residual
+  // branches, the first thing that it learns is to shut them off for good.
+  return {[plain = nn::random_source(random)](const std::string& name, const nn::Shape& shape, nn::Init init) {
+    const double gain = name.contains("block2.proj") ? 0 : shape.size() == 4 ? std::sqrt(3.0) : 1;
+    return plain.get(name, shape, {init.mean, gain * init.bound});
   }};
 }
 

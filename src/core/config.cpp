@@ -170,6 +170,7 @@ std::string Config::choice(const std::string& key, const std::vector<std::string
 }
 
 std::filesystem::path Config::path(const std::string& key) {
+  paths_.push_back(key);
   const std::string value = text(key);
   const char* home = std::getenv("HOME");
   return value.starts_with("~/") && home != nullptr ? home + value.substr(1) : value;

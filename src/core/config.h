@@ -47,6 +47,8 @@ class Config {
   /// Refuses the value of `key`.
   [[noreturn]] void reject(const std::string& key, const std::string& reason) const;
 
+  /// Whether the key was read as a path.
+  bool is_path(const std::string& key) const { return std::ranges::contains(paths_, key); }
   /// Every key that was read, by dotted path, with the value in force.
   const nlohmann::ordered_json& resolved() const { return resolved_; }
   std::string resolved_yaml() const;
@@ -63,6 +65,7 @@ class Config {
 
   std::string file_;
   std::map<std::string, Entry> entries_;
+  std::vector<std::string> paths_;
   std::vector<std::string> missing_;
   nlohmann::ordered_json resolved_;
 };

@@ -24,8 +24,8 @@ void side_by_side(at::Device device, const std::function<void()>& first, const s
 
 using Function = std::function<Tensor(const std::vector<Tensor>&)>;
 
-/// A function that gives what `function` gives. On a GPU it replays one CUDA graph for each of a few recent sets of
+/// A function that gives what `function` gives. On a GPU it replays one CUDA graph for each of the recent sets of
 /// input shapes. `function` must not use autograd, wait for the device, or depend on anything else that changes.
-Function replayed(Function function);
+Function replayed(Function function, size_t graphs_kept = 4);
 
 }  // namespace mcr::gpu

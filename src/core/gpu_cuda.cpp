@@ -14,8 +14,6 @@ namespace {
 
 using c10::cuda::CUDAStream;
 
-constexpr size_t kGraphsKept = 4;
-
 enum class Lane : uint8_t { Side, Capture };
 
 /// Always the same stream for a lane, since the allocator and cuBLAS keep memory for each stream that they meet.
@@ -142,17 +140,17 @@ void side_by_side(at::Device device, const std::function<void()>& first, const s
   if (failure) std::rethrow_exception(failure);
 }
 
-Function replayed(Function function) {
+Function replayed(Function function, size_t graphs_kept) {
   struct State {
     Function function;
     std::list<Replay> replays;
   };
-  return [state = std::make_shared<State>(std::move(function))](const std::vector<Tensor>& inputs) {
+  return [graphs_kept, state = std::make_shared<State>(std::move(function))](const std::vector<Tensor>& inputs) {
     if (!inputs[0].is_cuda()) return state->function(inputs);
     auto& replays = state->replays;
     const auto found = std::ranges::find_if(replays, [&](const Replay& replay) { return replay.fits(inputs); });
     if (found != replays.end()) return (*found)(inputs);
-    if (replays.size() == kGraphsKept) {
+    if (replays.size() == graphs_kept) {
       synchronize(inputs[0].device());
       replays.clear();  // all at once: they share cuBLAS's workspace, which later LibTorch frees with any of them
     }

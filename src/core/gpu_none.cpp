@@ -14,6 +14,6 @@ void side_by_side(at::Device, const std::function<void()>& first, const std::fun
   second();
 }
 
-Function replayed(Function function) { return function; }
+Function replayed(Function function, size_t) { return function; }
 
 }  // namespace mcr::gpu

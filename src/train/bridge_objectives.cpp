@@ -25,7 +25,9 @@ class BridgeObjective : public Objective {
 
   void save(const io::fs::path& folder, const Tensors& tensors) override {
     nn::save_component(folder, config_, tensors);
-    training_.card.write(folder.parent_path());
+    // The card describes the texture network.
+    if ((model_.texture && !model_.guidance) || !bridge::is_bridge(folder.parent_path()))
+      training_.card.write(folder.parent_path());
   }
 
  protected:

@@ -24,6 +24,7 @@ uint64_t checksum_of(const io::Metadata& metadata) {
 bool may_change(const std::string& key, const nlohmann::json& before) {
   static const std::set<std::string> keys{"output",
                                           "stage",
+                                          "pretrained",
                                           "train.steps",
                                           "train.learning_rate",
                                           "train.bucket_mb",

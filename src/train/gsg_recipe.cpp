@@ -70,13 +70,19 @@ class GsgRecipe : public Recipe {
   std::vector<Stage> stages() const override { return stages_; }
 
   bool prepare(const RunSettings& settings, const Config& config) const override {
-    if (!pretrained_.empty() && !bridge::is_bridge(pretrained_))
-      config.reject("pretrained", fmt::format("is not a bridge's model folder: {}", pretrained_.string()));
-    if (settings.stage == kGuidance || pretrained_.empty() || !fs::exists(pretrained_ / settings.stage))
-      return chosen_ == "all" || chosen_ == settings.stage;
-    if (chosen_ == settings.stage) config.reject("stage", "names a network that `pretrained` already gives");
-    adopt(pretrained_ / settings.stage, settings.model());
-    return false;
+    const bool is_chosen = chosen_ == "all" || chosen_ == settings.stage;
+    if (settings.stage == kGuidance) return is_chosen;
+    if (adopt(settings, config)) {
+      if (chosen_ == settings.stage) config.reject("stage", "names a network that came from `pretrained`");
+      return false;
+    }
+    // Now, and not when both have been trained.
+    const fs::path other = settings.model().parent_path() / (settings.stage == kTexture ? kStructure : kTexture);
+    if (is_chosen && fs::exists(other / "config.json") &&
+        bridge::NetworkConfig(io::ModelConfig(other / "config.json")).process != texture_.process) {
+      config.reject("bridge.timesteps", fmt::format("or bridge.noise or bridge.decay differs from {}", other.string()));
+    }
+    return is_chosen;
   }
 
   std::string foundation(const RunSettings& settings) const override {
@@ -107,14 +113,27 @@ class GsgRecipe : public Recipe {
   }
 
  private:
-  /// Copies a network, so that the run's model is complete by itself.
-  void adopt(const fs::path& from, const fs::path& to) const {
-    const bool is_there = fs::exists(to / nn::kWeightsFile);
+  /// Whether the stage's network comes from `pretrained`. It is copied once, and a note of its origin stands in for
+  /// checkpoints, so the run depends on nothing outside its folder.
+  bool adopt(const RunSettings& settings, const Config& config) const {
+    const fs::path note = settings.checkpoints().string() + ".pretrained";
+    const fs::path from = pretrained_ / settings.stage;
+    const fs::path to = settings.model();
+    const std::string origin = pretrained_.empty() ? "" : fs::weakly_canonical(fs::absolute(from)).string();
+    if (fs::exists(note) && fs::exists(to / "config.json") && (origin.empty() || origin == io::read_file(note)))
+      return true;
+    if (pretrained_.empty()) return false;
+    if (settings.stage == kTexture && !bridge::is_bridge(pretrained_))
+      config.reject("pretrained", fmt::format("is not a bridge's model folder: {}", pretrained_.string()));
+    if (!fs::exists(from)) return false;
     const std::string weights = io::read_file(from / nn::kWeightsFile);
-    if (is_there && io::read_file(to / nn::kWeightsFile) != weights)
+    if (fs::exists(to / nn::kWeightsFile) && io::read_file(to / nn::kWeightsFile) != weights)
       refuse("{}: holds another network than {}; choose another output", to.string(), from.string());
-    if (!is_there) io::write_file(to / nn::kWeightsFile, weights);
+    io::write_file(to / nn::kWeightsFile, weights);
     io::write_json(to / "config.json", bridge::NetworkConfig(io::ModelConfig(from / "config.json")).json());
+    if (settings.stage == kTexture) bridge::ModelCard::read(pretrained_).write(to.parent_path());
+    io::write_file(note, origin);
+    return true;
   }
 
   std::string chosen_;

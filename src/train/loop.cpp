@@ -41,14 +41,13 @@ class Loader {
   std::deque<std::future<Batch>> ahead_;
 };
 
-/// Ranks that differ in a number would train on nonsense, or wait for each other. Paths may differ between nodes.
+/// Ranks that differ in a setting would train on nonsense, or wait for each other. Paths may differ between nodes.
 void check_agreement(const Plan& plan, const Compute& compute, const RunData& data, ranks::Group& group) {
   nlohmann::json own = {{"the precision", c10::toString(compute.dtype)},
-                        {"train.schedule", plan.settings.schedule},
                         {"the data", data.identity},
                         {"the number of validation photos", data.validated.size()}};
   for (const auto& [key, value] : plan.config.resolved().items()) {
-    if (value.is_number() || value.is_boolean()) own[key] = value;
+    if (!plan.config.is_path(key) && key != "train.device") own[key] = value;
   }
   const auto leaders = nlohmann::json::parse(group.share(own.dump()));
   for (const auto& [key, value] : own.items()) {

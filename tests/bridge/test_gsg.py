@@ -225,7 +225,14 @@ def test_guidance_trains_on_a_pretrained_network(scenes, goub, tmp_path):
     train(scenes, tmp_path / "run", f"pretrained={goub}")
     assert {line["stage"] for line in metrics(tmp_path / "run")} == {"structure", "guidance"}
     assert (tmp_path / "run/model/texture" / WEIGHTS).read_bytes() == (goub / "texture" / WEIGHTS).read_bytes()
+    shutil.rmtree(goub)
+    assert train(scenes, tmp_path / "run", f"pretrained={goub}", "train.steps=4").count("continuing") == 1
     assert "warning" not in infer(tmp_path / "run/model", scenes / "images", scenes / "masks", tmp_path / "out")
+
+
+def test_networks_that_could_not_work_together_are_refused_before_training(scenes, goub, tmp_path):
+    assert "bridge.noise" in train(scenes, tmp_path / "run", f"pretrained={goub}", "bridge.noise=20", status=2)
+    assert not (tmp_path / "run/metrics.jsonl").exists()
 
 
 def test_a_pretrained_network_replaces_no_trained_one(scenes, bridge, goub, tmp_path):

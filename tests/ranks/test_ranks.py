@@ -218,13 +218,15 @@ def test_a_busy_rank_is_not_hung(scenes, tmp_path):
     assert metrics(tmp_path, "validation.jsonl")[0]["psnr_hole"] > 0
 
 
-def test_ranks_that_disagree_are_refused(scenes, tmp_path):
+@pytest.mark.parametrize(("key", "values"), [("train.seed", (0, 1)), ("data.mask_preset", ("thin", "thick"))])
+def test_ranks_that_disagree_are_refused(scenes, tmp_path, key, values):
     first, second = (
-        started(scenes, tmp_path, f"train.seed={seed}", environment=e) for seed, e in enumerate(as_srun_tasks(2))
+        started(scenes, tmp_path, f"{key}={value}", environment=e)
+        for value, e in zip(values, as_srun_tasks(2), strict=True)
     )
     with first as leader, second as follower:
         said = leader.communicate(timeout=60)[0] + follower.communicate(timeout=60)[0]
-    assert said.count("rank 1: train.seed is 1 here, and 0 on rank 0") == 1
+    assert said.replace('"', "").count(f"rank 1: {key} is {values[1]} here, and {values[0]} on rank 0") == 1
     assert (leader.returncode, follower.returncode) == (2, 2)
 
 

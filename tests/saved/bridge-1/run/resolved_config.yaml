@@ -1,0 +1,88 @@
+stage: all
+pretrained: ""
+bridge:
+  sampler: posterior
+  rehearsal: 0.75
+  crop: 64
+  prediction: direct
+  fill: smooth
+  takes_mask: true
+  preconditioned: true
+  timesteps: 100
+  noise: 30.0
+  decay: 0.005
+texture:
+  width: 4
+  depth: 1
+  attention: false
+  steps: 0
+  step_share: 1.0
+  learning_rate: 0.0
+structure:
+  width: 4
+  depth: 1
+  attention: false
+  steps: 0
+  step_share: 0.06
+  learning_rate: 0.0
+guidance:
+  block_width: 8
+  global_prior: true
+  consistent_prior: true
+  global_weight: true
+  consistent_weight: true
+  concatenate: false
+  alpha: 0.6
+  steps: 0
+  step_share: 0.06
+  learning_rate: 0.01
+output: run
+data:
+  images: photos
+  masks: ""
+  targets: ""
+  annotations: ""
+  layout: auto
+  image_column: file_name
+  mask_column: mask_file_name
+  target_column: target_file_name
+  caption_column: text
+  width: 32
+  mask_preset: thin
+  own_masks: false
+  invert_masks: false
+  captions: false
+  caption_dropout: 0.1
+train:
+  steps: 30
+  batch_size: 4
+  accumulation: 1
+  learning_rate: 0.01
+  warmup_steps: 0
+  schedule: cosine
+  beta1: 0.9
+  beta2: 0.99
+  epsilon: 1e-08
+  weight_decay: 0.0
+  max_grad_norm: 0.05
+  ema_decay: 0.0
+  bucket_mb: 100.0
+  seed: 0
+  checkpoint_every: 2000
+  keep_checkpoints: 2
+  save_in_background: auto
+  recompute: auto
+  workers: 2
+  device: auto
+  precision: auto
+  hang_timeout: 600
+validation:
+  images: ""
+  masks: ""
+  targets: ""
+  annotations: ""
+  layout: auto
+  hold_out: 0
+  count: 16
+  every: 1000
+  steps: 20
