@@ -164,7 +164,7 @@ def test_the_papers_recipe_runs_and_its_guidance_starts_as_a_copy(scenes, tmp_pa
 @pytest.mark.parametrize("prediction", ["direct", "noise"])
 def test_each_prediction_learns(scenes, tmp_path, prediction):
     settings = ["stage=texture", f"bridge.prediction={prediction}", "bridge.fill=black", "bridge.rehearsal=0"]
-    settings += ["validation.hold_out=3", "validation.steps=1", "validation.every=75", "train.steps=75"]
+    settings += ["validation.hold_out=3", "validation.steps=1", "train.steps=150"]
     train(scenes, tmp_path / "none", *settings, "train.steps=1", "train.learning_rate=0")
     train(scenes, tmp_path / "some", *settings)
     before, after = (metrics(tmp_path / name, "validation.jsonl")[-1]["loss"] for name in ("none", "some"))
