@@ -13,7 +13,7 @@ struct BridgeWork {
 };
 
 struct BridgeOptions {
-  std::string shape;  ///< "tiny" is the network of gsg_cpu.yaml, "slim" half of GOUB's width, and "full" GOUB's
+  std::string shape;  ///< "tiny" is about the network of gsg_cpu.yaml, "slim" half of GOUB's width, and "full" GOUB's
   int size = 0;
   int batch = 0;
   int steps = 0;
