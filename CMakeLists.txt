@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(mcr VERSION 0.3.0 LANGUAGES CXX)
+project(mcr VERSION 0.4.0 LANGUAGES CXX)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(FATAL_ERROR "MCR needs GCC 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}. `./run build` installs it.")
 endif()
@@ -25,6 +25,7 @@ find_package(Crc32c REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)  # without it, at::parallel_for runs on one thread
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Plain REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libxxhash libjpeg libwebp libwebpmux)
 

@@ -21,16 +21,20 @@ nn::Component random_network(const std::string& shape, int64_t channels) {
 
 struct Training {
   Training(std::unique_ptr<train::Objective> what, const std::vector<data::Sample>& samples)
-      : objective(std::move(what)), optimizer(objective->parameters(), {}, alone), batch(objective->prepare(samples)) {}
+      : objective(std::move(what)),
+        optimizer(objective->parameters(), {}, alone),
+        stepper(*objective, optimizer, alone),
+        batch(objective->prepare(samples)) {}
 
   void step() {
-    if (train::run_step([this] { return train::Batch(batch); }, {.learning_rate = 1e-5}, optimizer, alone).skipped)
+    if (stepper([this] { return train::Batch(batch); }, {.learning_rate = 1e-5}).skipped)
       fail("the gradient is not finite");
   }
 
   std::unique_ptr<train::Objective> objective;
   ranks::Group alone;
   train::Optimizer optimizer;
+  train::Stepper stepper;
   train::Batch batch;
 };
 

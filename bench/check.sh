@@ -6,12 +6,14 @@ usage() {
   cat <<'TEXT'
 check.sh PART...
   tests         the unit tests, and parity with diffusers in fp32 and bf16
-  ours          mcr_bench
+  stock         training and removal beside stock diffusers, also with the inexact savings
+  prompted      the same with a prompt
+  tuned-train   training beside tuned diffusers
+  tuned-infer   removal beside tuned diffusers
+  profile       where the time goes; also without graphs, and with a batch of pictures
+  ops           each fused operation beside its plain twin
   memory        a training step's time and memory in each way of saving it
   bridge        the bridge's training and sampling
-  stock         the same work in stock diffusers
-  tuned-train   training in tuned diffusers
-  tuned-infer   removal in tuned diffusers
   programs      mcr_train and mcr_infer on a random model, from its files
 To rehearse without a GPU: DEVICE=cpu SHAPE=tiny SIZE=64 check.sh PART...
 TEXT
@@ -22,6 +24,8 @@ device=${DEVICE:-cuda} shape=${SHAPE:-full} size=${SIZE:-1024}
 work=(--device "$device" --shape "$shape" --size "$size" --runs 9)
 ln -sfn "$(python3 -c 'import importlib.util; print(importlib.util.find_spec("torch").origin)' | xargs dirname)/.." site-packages
 export PYTHONPATH=$PWD/python PYTHONUNBUFFERED=1 HF_HUB_OFFLINE=1 TIMEFORMAT='%R s'
+
+compare() { python3 reference/compare.py --bench bin/mcr_bench --batch 2 "${work[@]}" "$@"; }
 
 programs() {
   local folder
@@ -36,6 +40,7 @@ programs() {
   time "${infer[@]}" --image "$folder/scenes/images/00000.png"
   time "${infer[@]}" --image "$folder/scenes/images/00000.png" --prompt "an empty street"
   time "${infer[@]}" --image "$folder/scenes/images"
+  time "${infer[@]}" --image "$folder/scenes/images" --fast
   rm -r "$folder"
 }
 
@@ -46,19 +51,21 @@ for part; do
       bin/mcr_tests --gtest_brief=1
       python3 reference/parity.py bin/mcr_probe --device "$device" --precision fp32 bf16
       ;;
-    ours)
-      for job in train "train --cached" "train --prompted" "train --cached --prompted" infer "infer --prompted"; do
+    stock) compare --modes stock --prompts without --inexact --fp8 ;;
+    prompted) compare --modes stock --prompts with ;;
+    tuned-train | tuned-infer) compare --modes tuned --prompts without --inexact --jobs "${part#tuned-}" ;;
+    profile)
+      for job in "train --profile" "infer --profile" "train --no-graphs" "infer --no-graphs" "infer --pictures 4"; do
         bin/mcr_bench $job "${work[@]}"
       done
       ;;
+    ops) bin/mcr_bench ops "${work[@]}" ;;
     memory)
       for saving in together in_turn recompute "together --recompute" "recompute --recompute"; do
         bin/mcr_bench train --batch 1 --branches $saving "${work[@]}"
       done
       ;;
     bridge) bin/mcr_bench bridge --device "$device" --shape "$shape" --size $((size / 4)) --batch 8 ;;
-    stock) for job in train infer; do python3 reference/peer.py $job "${work[@]}"; done ;;
-    tuned-train | tuned-infer) python3 reference/peer.py "${part#tuned-}" --mode tuned --regional "${work[@]}" ;;
     programs) programs ;;
     *) usage >&2 && exit 2 ;;
   esac

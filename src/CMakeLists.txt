@@ -1,13 +1,15 @@
 # Every source compiles once, into this library. The programs and the tests link it.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp data/layouts/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp data/layouts/*.cpp ops/cpu/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_(cuda|libarchive|none).cpp$")
 add_library(mcr_internal STATIC ${sources})
 target_include_directories(mcr_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mcr_internal
-  PUBLIC LibTorch::cpu ${OpenCV_LIBS} nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads
+  PUBLIC LibTorch::cpu ${OpenCV_LIBS} nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads OpenMP::OpenMP_CXX
   PkgConfig::Plain simdjson::simdjson  # public because they define macros, and the programs reuse the precompiled header
   PRIVATE yaml-cpp::yaml-cpp Crc32c::crc32c)
 set_source_files_properties(ranks/backends.cpp PROPERTIES COMPILE_OPTIONS "-isystem${PROJECT_SOURCE_DIR}/third_party")
+set_source_files_properties(ops/cpu/loops.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-mavx2;-mfma")
 target_precompile_headers(mcr_internal PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.h>")
 

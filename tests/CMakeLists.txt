@@ -3,8 +3,8 @@ add_program(mcr_records mcr_records.cpp)
 
 find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
-add_program(mcr_tests ${sources})
-target_include_directories(mcr_tests PRIVATE .)
+add_program(mcr_tests ${sources} ../bench/bridge.cpp ../bench/census.cpp ../bench/shapes.cpp)
+target_include_directories(mcr_tests PRIVATE . ..)
 target_link_libraries(mcr_tests PRIVATE GTest::gmock_main)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/mcr)

@@ -58,8 +58,9 @@ struct Probe {
 
   Tensors remove() const {
     const auto texts = base->embed({prompt, negative_prompt}, compute);
-    const sdxl::Inpainter inpainter(*base, nn::open_component(model), compute,
-                                    {steps, sampler, texts[0], texts[1], guidance, control_scale});
+    const sdxl::Inpainter inpainter(
+        *base, nn::open_component(model), compute,
+        {steps, sampler, texts[0], texts[1], guidance, control_scale, sdxl::kHoleValue, reuse});
     return {{"image", to_nchw(inpainter(picture("image"), picture("mask") != 0, picture("noise"))).clamp(0, 1)}};
   }
 
@@ -68,7 +69,7 @@ struct Probe {
     const Tensor image = picture("image")[0];
     const cv::Mat hole = to_mat((image == 1).all(-1, true)) > 0;
     const bridge::Inpainter inpainter(bridge::load_model(model, compute, true), compute, {100, "ode"});
-    return {{"image", to_nchw(to_tensor({inpainter(to_mat(image), hole, Random(0))}))}};
+    return {{"image", to_nchw(to_tensor(inpainter(std::array{Canvas{to_mat(image), hole, Random(0)}})))}};
   }
 
   Tensors edges() const {
@@ -85,6 +86,7 @@ struct Probe {
   std::string sampler;
   bool recompute = false;
   int steps = 20;
+  int reuse = 0;
   double guidance = 1;
   double control_scale = 1;
   train::McrLossSettings loss_settings;
@@ -110,6 +112,7 @@ int main(int argc, char** argv) {
   app.add_option("--negative-prompt", probe.negative_prompt);
   app.add_option("--sampler", probe.sampler);
   app.add_option("--steps", probe.steps);
+  app.add_option("--reuse", probe.reuse);
   app.add_option("--guidance", probe.guidance);
   app.add_option("--control-scale", probe.control_scale);
   return tools::run_program(app, argc, argv, [&] {

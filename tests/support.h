@@ -44,7 +44,7 @@ inline std::vector<Compute> present_computes() {
   std::vector<Compute> computes{choose_compute("cpu", "fp32")};
   if (gpu::count() == 0) return computes;
   computes.push_back(choose_compute("cuda", "fp32"));
-  if (gpu::has_bf16(computes.back().device)) computes.push_back(choose_compute("cuda", "bf16"));
+  if (gpu::capability(computes.back().device) >= 80) computes.push_back(choose_compute("cuda", "bf16"));
   return computes;
 }
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 from diffusers import AutoencoderKL, UNet2DConditionModel
@@ -34,6 +36,21 @@ def test_the_benchmark_reports(job):
     result = json.loads(run("mcr_bench", job, "--shape=tiny", "--size=64", "--steps=2", "--runs=1", "--prompted"))
     assert (result["job"], result["size"], result["prompted"]) == (job, 64, True)
     assert result["seconds"] > 0
+
+
+def test_the_comparison_gives_the_ratio_of_its_times():
+    options = ["--shape=tiny", "--size=64", "--runs=1", "--modes=stock", "--prompts=with", "--jobs=train", "--inexact"]
+    command = [sys.executable, ROOT / "reference/compare.py", f"--bench={BIN / 'mcr_bench'}", *options]
+    rows = [row.split(" | ") for row in subprocess.check_output(command, text=True).splitlines()[2:]]
+    assert [row[0] for row in rows] == ["| train --prompted", "| train --prompted --sample-one"]
+    for row in rows:
+        assert float(row[4]) == pytest.approx(float(row[3]) / float(row[2]), rel=0.03)
+
+
+def test_the_operations_benchmark_reports():
+    lines = list(map(json.loads, run("mcr_bench", "ops", "--size=32", "--batch=1", "--runs=1").splitlines()))
+    assert {line["operation"] for line in lines} == {"group_norm", "convolve", "add_bias", "add_layer_norm", "geglu"}
+    assert all(line[f"{side}_with_backward_ms"] > 0 for line in lines for side in ("ours", "plain"))
 
 
 def test_the_bridge_benchmark_reports():

@@ -8,20 +8,19 @@ namespace {
 
 using namespace mcr;
 
-bool run_jobs(const std::vector<removal::Job>& jobs, const Remover& remover, const RemovalOptions& options) {
+bool run_jobs(const removal::Plan& plan, const Remover& remover, const RemovalOptions& options) {
+  const size_t count = plan.jobs.size() + plan.problems.size();
+  size_t ended = 0;
   size_t failed = 0;
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    const removal::Job& job = jobs[i];
-    try {
-      if (!job.problem.empty()) fail("{}", job.problem);
-      remover.remove(job.photo, job.mask, job.result, options);
-      logger().info("{}/{} {}", i + 1, jobs.size(), job.result.string());
-    } catch (const std::exception& error) {
-      logger().error("{}", describe(error));
-      ++failed;
-    }
-  }
-  if (failed > 0 && jobs.size() > 1) logger().error("{} of {} photos failed", failed, jobs.size());
+  const OnDone report = [&](const Job& job, const std::string& error) {
+    ++ended;
+    if (error.empty()) return logger().info("{}/{} {}", ended, count, job.result.string());
+    logger().error("{}", error);
+    ++failed;
+  };
+  for (const std::string& problem : plan.problems) report({}, problem);
+  remover.remove_all(plan.jobs, report, options);
+  if (failed > 0 && count > 1) logger().error("{} of {} photos failed", failed, count);
   return failed == 0;
 }
 
@@ -44,7 +43,10 @@ int main(int argc, char** argv) {
       ->required()
       ->check(not_empty);
   app.add_option("--output", output, "The folder for the results")->required()->check(not_empty);
-  app.add_option("--steps", model.steps, "Denoising steps")->capture_default_str();
+  app.add_option("--steps", model.steps, "Denoising steps; 20 by default");
+  app.add_flag("--fast", model.fast, "About three times as fast, for a little quality: fewer steps, and --reuse 1");
+  app.add_option("--reuse", model.reuse, "After each step through all of SDXL, how many reuse its inner features")
+      ->check(tools::within(0, 1000));
   app.add_option("--seed", options.seed, "Chooses the noise")->capture_default_str()->check(tools::within(0, 0x1p64));
   app.add_option("--size", model.size, "The working size; by default the model's, or 1024");
   app.add_option("--grow", options.grow, "Pixels added around the mask; by default 1/128 of the longer side")
@@ -60,10 +62,10 @@ int main(int argc, char** argv) {
       ->check(tools::within(0, 100));
   app.add_option("--hole-value", model.hole_value, "What marks the hole for a ControlNet trained elsewhere")
       ->check(tools::within(-100, 100));
-  app.add_option("--device", model.device, "auto, cpu, cuda or cuda:N")->capture_default_str();
-  app.add_option("--precision", model.precision, "auto, fp32 or bf16")->capture_default_str();
+  app.add_option("--device", model.device, "auto for all GPUs, cpu, cuda or cuda:N")->capture_default_str();
+  app.add_option("--precision", model.precision, "auto, fp32, bf16 or fp8")->capture_default_str();
   return tools::run_program(app, argc, argv, [&] {
-    const std::vector<removal::Job> jobs = removal::plan_jobs(photos, masks, output);
-    return run_jobs(jobs, Remover(model), options) ? 0 : 1;
+    const removal::Plan plan = removal::plan_jobs(photos, masks, output);
+    return run_jobs(plan, Remover(model), options) ? 0 : 1;
   });
 }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <opencv2/core.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "mcr/error.h"
 
@@ -14,16 +16,18 @@ namespace mcr {
 struct ModelOptions {
   std::string model;  ///< a ControlNet's or a bridge's folder, or its name in Hugging Face's cache
   std::string base;   ///< SDXL, likewise; for a ControlNet only, as are the prompts, `guidance` and `hole_value`
-  std::string device = "auto";
+  std::string device = "auto";  ///< with which `remove_all` uses every GPU
   std::string precision = "auto";
-  int steps = 20;
-  std::string sampler;      ///< "euler", "ddim" or "dpmpp2m"; for a bridge "posterior", "sde" or "ode"
-  std::optional<int> size;  ///< the side of the square whose area each window is brought to
+  std::optional<int> steps;  ///< 20 by default
+  std::string sampler;       ///< "euler", "ddim" or "dpmpp2m"; for a bridge "posterior", "sde" or "ode"
+  std::optional<int> size;   ///< the side of the square whose area each window is brought to
   std::optional<std::string> prompt;
   std::string negative_prompt;
   std::optional<double> guidance;    ///< 5 with a prompt or a negative prompt; there is none without
   double control_scale = 1;          ///< the strength of the ControlNet, or of a bridge's structure guidance
   std::optional<double> hole_value;  ///< what marks the hole in the ControlNet's input
+  bool fast = false;  ///< trades a little quality for speed, by other defaults for `steps`, `sampler` and `reuse`
+  std::optional<int> reuse;  ///< after each step through all of SDXL, how many reuse its inner features; 0 by default
 };
 
 struct RemovalOptions {
@@ -32,7 +36,16 @@ struct RemovalOptions {
       grow;  ///< pixels added around the mask; by default 1/128 of the photo's longer side, and at least 2
 };
 
-/// Removes objects from photos with a model that it loads once. Use it from one thread at a time.
+struct Job {
+  std::filesystem::path photo;
+  std::filesystem::path mask;
+  std::filesystem::path result;
+};
+
+/// Hears of a job that has ended. `error` is empty if its result was written.
+using OnDone = std::function<void(const Job& job, const std::string& error)>;
+
+/// Removes objects from photos with a model that it loads once. Several threads may use it at once.
 class Remover {
  public:
   explicit Remover(const ModelOptions& options);
@@ -45,9 +58,14 @@ class Remover {
   void remove(const std::filesystem::path& photo, const std::filesystem::path& mask,
               const std::filesystem::path& result, const RemovalOptions& options = {}) const;
 
+  /// The same for many files, and much faster than one by one. A job that fails does not stop the others. `on_done` is
+  /// called on other threads, for one job at a time and in any order. If it throws, no more jobs begin, and the
+  /// exception comes out here.
+  void remove_all(const std::vector<Job>& jobs, const OnDone& on_done, const RemovalOptions& options = {}) const;
+
  private:
   struct Model;
-  std::shared_ptr<const Model> model_;
+  std::shared_ptr<Model> model_;
 };
 
 }  // namespace mcr

@@ -43,7 +43,7 @@ Tensor Attention::operator()(const Tensor& x) const {
 }
 
 Tensor Attention::norm(const Tensor& x, const Tensor& gain) const {
-  return ops::kernels_for(x).add_layer_norm(x, {}, gain.flatten(), no_bias_, 1e-5).normed;
+  return ops::kernels_for(x).add_layer_norm(x, {}, gain.flatten(), no_bias_, 1e-5, false).normed;
 }
 
 Tensor Attention::forward(const Tensor& x) const {

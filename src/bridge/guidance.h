@@ -6,6 +6,9 @@ namespace mcr::bridge {
 
 /// What the structure network says at one timestep, as pictures of one channel.
 struct Priors {
+  static Priors from(const Tensors& named) { return {optional_in(named, "global"), optional_in(named, "consistent")}; }
+  Tensors named() const { return {{"global", global}, {"consistent", consistent}}; }
+
   Tensor global;      ///< its estimate of y_0
   Tensor consistent;  ///< a draw of y_(t-1) from the posterior under that estimate
 };

@@ -2,6 +2,7 @@
 
 #include "bridge/model.h"
 #include "bridge/sampler.h"
+#include "core/canvas.h"
 #include "core/gpu.h"
 
 namespace mcr::bridge {
@@ -21,21 +22,19 @@ class Inpainter {
   Inpainter& operator=(const Inpainter&) = delete;
   ~Inpainter() = default;
 
-  /// image: float32 RGB in [0, 1] of any size, which is not read in the hole. Outside the hole, the result is the
-  /// image.
-  cv::Mat operator()(const cv::Mat& image, const cv::Mat& hole, Random random) const;
+  /// The images may have any size, and are not read in their holes. Outside those, the results are the images.
+  std::vector<cv::Mat> operator()(Canvases canvases) const;
 
  private:
-  /// From a State's tensors, by the network for its channels. Two more, the priors, ask for guidance. It is one
-  /// function so that its CUDA graphs are dropped together.
-  Tensor estimate(const std::vector<Tensor>& inputs) const;
+  /// By the network for the state's channels, with guidance if there are priors, even undefined ones.
+  Tensor estimate(const State& state, const std::optional<Priors>& priors = {}) const;
 
   double guidance_scale_;
   Model model_;
   Compute compute_;
   Sampler sampler_;
   Sampler structure_sampler_;
-  gpu::Function estimate_;
+  mutable gpu::Graphs graphs_;
 };
 
 }  // namespace mcr::bridge

@@ -7,6 +7,11 @@ namespace mcr::bridge {
 
 /// A point on a bridge. The pictures are [B, H, W, channels] in float32.
 struct State {
+  static State from(const Tensors& named) {
+    return {named.at("offset"), named.at("end"), named.at("hole"), named.at("t")};
+  }
+  Tensors named() const { return {{"offset", offset}, {"end", end}, {"hole", hole}, {"t", t}}; }
+
   Tensor offset;  ///< x_t - x_T
   Tensor end;     ///< x_T
   Tensor hole;    ///< one channel: 1 in the hole, and 0 elsewhere

@@ -25,18 +25,23 @@ at::Device choose_device(const std::string& name) {
 
 }  // namespace
 
-std::string Compute::describe() const { return device.str() + (dtype == at::kFloat ? " in fp32" : " in bf16"); }
+std::string Compute::describe() const {
+  return device.str() + (dtype == at::kFloat ? " in fp32" : " in bf16") + (fp8 ? " and fp8" : "");
+}
+
+const std::vector<std::string>& precision_names() {
+  static const std::vector<std::string> names{"auto", "fp32", "bf16", "fp8"};
+  return names;
+}
 
 Compute choose_compute(const std::string& device, const std::string& precision) {
-  if (precision != "auto" && precision != "fp32" && precision != "bf16") {
-    refuse("unknown precision '{}'; use auto, fp32 or bf16", precision);
-  }
-  Compute compute{choose_device(device)};
-  const bool has_bf16 = compute.device.is_cuda() && gpu::has_bf16(compute.device);
-  if (precision == "bf16" && compute.device.is_cuda() && !has_bf16) {
-    refuse("{} has no bf16; use the precision auto or fp32", compute.device.str());
-  }
-  if (precision == "bf16" || (precision == "auto" && has_bf16)) compute.dtype = at::kBFloat16;
+  if (!std::ranges::contains(precision_names(), precision))
+    refuse("unknown precision '{}'; use one of {}", precision, fmt::join(precision_names(), ", "));
+  Compute compute{.device = choose_device(device), .fp8 = precision == "fp8"};
+  const int capability = compute.device.is_cuda() ? gpu::capability(compute.device) : 0;
+  if (compute.device.is_cuda() && capability < (compute.fp8 ? 89 : precision == "bf16" ? 80 : 0))
+    refuse("{} has no {}; use the precision auto", compute.device.str(), precision);
+  if (precision == "bf16" || (precision != "fp32" && capability >= 80)) compute.dtype = at::kBFloat16;
   at::globalContext().setAllowTF32CuDNN(false);
   at::globalContext().setAllowTF32CuBLAS(false);
   return compute;

@@ -22,4 +22,21 @@ std::string describe(const std::exception& error) {
   return from_libtorch != nullptr ? from_libtorch->what_without_backtrace() : error.what();
 }
 
+std::string describe(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    return describe(error);
+  }
+}
+
+std::exception_ptr failure_of(const std::function<void()>& work) {
+  try {
+    work();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
 }  // namespace mcr

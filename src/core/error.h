@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <functional>
+
 #include "mcr/error.h"
 
 namespace mcr {
@@ -24,5 +26,9 @@ bool is_out_of_memory(const std::exception& error);
 
 /// The exception's message, without the stack trace that LibTorch adds to its own.
 std::string describe(const std::exception& error);
+std::string describe(const std::exception_ptr& failure);
+
+/// Runs `work`, and gives what it throws, or null.
+std::exception_ptr failure_of(const std::function<void()>& work);
 
 }  // namespace mcr

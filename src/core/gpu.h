@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,20 +13,42 @@ namespace mcr::gpu {
 int count();
 /// Why a device may be missing, for an error message.
 std::string availability();
-bool has_bf16(at::Device device);
+/// Such as 90 for sm_90.
+int capability(at::Device device);
 int64_t free_memory(at::Device device);
 int64_t peak_memory(at::Device device);
 
 /// Waits for the device's work. Does nothing for the CPU.
 void synchronize(at::Device device);
 
+/// Begins to copy `x` to the host. The function gives the copy, and waits for no work that was queued after it.
+std::function<Tensor()> fetch(const Tensor& x);
+
 /// Runs two independent jobs, on two streams if the device is a GPU. Later work sees the results of both.
 void side_by_side(at::Device device, const std::function<void()>& first, const std::function<void()>& second);
 
-using Function = std::function<Tensor(const std::vector<Tensor>&)>;
+/// Replays work on a GPU as CUDA graphs, one for each variant and set of input shapes. On the CPU it just runs it.
+/// Work runs plainly the first time, so that cuDNN and cuBLAS can make their plans, and is captured the second time.
+/// If a capture fails or leaves too little memory, it warns, and from then on all work runs plainly.
+class Graphs {
+ public:
+  using Work = std::function<Tensors(const Tensors& inputs)>;
 
-/// A function that gives what `function` gives. On a GPU it replays one CUDA graph for each of the recent sets of
-/// input shapes. `function` must not use autograd, wait for the device, or depend on anything else that changes.
-Function replayed(Function function, size_t graphs_kept = 4);
+  /// They share their memory. No more than `kept` live at a time, and 0 turns them off.
+  explicit Graphs(size_t kept = 16);
+  ~Graphs();
+  Graphs(const Graphs&) = delete;
+  Graphs& operator=(const Graphs&) = delete;
+
+  /// What `work` gives. It must not wait for the device, and apart from tensors that stay in place, it may depend only
+  /// on `inputs` and `variant`. Inputs may be undefined.
+  Tensors operator()(const Work& work, const Tensors& inputs, int variant = 0);
+  /// Frees their memory for other work.
+  void clear();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace mcr::gpu

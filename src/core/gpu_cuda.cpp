@@ -2,8 +2,11 @@
 #include <c10/core/Event.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/util/ScopeExit.h>
 
-#include <list>
+#include <mutex>
+#include <ranges>
+#include <set>
 
 #include "core/error.h"
 #include "core/gpu.h"
@@ -28,65 +31,73 @@ void wait_for(CUDAStream earlier, CUDAStream later) {
   event.block(later);
 }
 
-/// A function at one set of input shapes. If it cannot be captured, it runs plainly.
-class Replay {
+/// Copies, with memory of their own.
+Tensors cloned(Tensors tensors) {
+  for (Tensor& tensor : std::views::values(tensors)) tensor = tensor.defined() ? tensor.detach().clone() : tensor;
+  return tensors;
+}
+
+/// Runs `action` on the stream that captures, in its turn among the current stream's work. What it allocates is reused
+/// only by later such actions, each of which waits for the current stream first.
+void on_capture_stream(at::Device device, const std::function<void()>& action) {
+  const CUDAStream main = c10::cuda::getCurrentCUDAStream(device.index());
+  const CUDAStream stream = stream_of(Lane::Capture, device.index());
+  wait_for(main, stream);
+  const c10::cuda::CUDAStreamGuard guard(stream);
+  const auto rejoin = c10::make_scope_exit([&] { std::ignore = cudaStreamSynchronize(stream); });
+  action();
+}
+
+/// Freeing the allocator's cache reaches every device, and must not meet another thread's capture.
+std::mutex& capture_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+/// Work at one set of input shapes.
+class Graph {
  public:
-  Replay(const Function& function, const std::vector<Tensor>& inputs) : function_(function) {
-    for (const Tensor& input : inputs) inputs_.push_back(input.clone());
+  Graph(const Graphs::Work& work, const Tensors& inputs, at::Device device, const Graph* sibling)
+      : inputs_(cloned(inputs)) {
+    const std::scoped_lock lock(capture_mutex());
+    // A graph has memory of its own, and the allocator gives back nothing while it captures.
+    synchronize(device);
+    c10::cuda::CUDACachingAllocator::emptyCache();
+    on_capture_stream(device, [&] {
+      graph_.capture_begin(sibling != nullptr ? sibling->pool_ : at::cuda::MempoolId_t{0, 0},
+                           cudaStreamCaptureModeThreadLocal);
+      try {
+        outputs_ = work(inputs_);
+      } catch (...) {
+        graph_.capture_end();  // the stream is unusable until its capture ends
+        throw;
+      }
+      graph_.capture_end();
+    });
+    pool_ = graph_.pool();
   }
 
-  bool fits(const std::vector<Tensor>& inputs) const {
-    return std::ranges::equal(inputs, inputs_, [](const Tensor& a, const Tensor& b) { return a.sizes() == b.sizes(); });
-  }
-
-  Tensor operator()(const std::vector<Tensor>& inputs) {
-    if (!std::exchange(started_, true)) return warm_up_and_capture();
-    if (!output_.defined()) return function_(inputs);
-    at::_foreach_copy_(inputs_, inputs);
-    graph_->replay();
-    return output_.clone();
+  Tensors operator()(const Tensors& inputs) {
+    for (const auto& [name, input] : inputs) {
+      if (input.defined()) inputs_.at(name).copy_(input);
+    }
+    graph_.replay();
+    return cloned(outputs_);  // before a sibling writes over them
   }
 
  private:
-  /// The plain run lets cuDNN and cuBLAS make their plans, which they cannot do in a capture. It gives the result.
-  Tensor warm_up_and_capture() {
-    const CUDAStream main = c10::cuda::getCurrentCUDAStream(inputs_[0].device().index());
-    const CUDAStream stream = stream_of(Lane::Capture, main.device_index());
-    wait_for(main, stream);
-    const c10::cuda::CUDAStreamGuard guard(stream);
-    Tensor result = function_(inputs_);
-    wait_for(stream, main);
-    try {
-      capture();
-    } catch (const std::exception& error) {
-      logger().warn("running without a CUDA graph, which is slower: {}", describe(error));
-    }
-    return result;
-  }
-
-  void capture() {
-    // A graph has memory of its own, and the allocator gives back nothing while it captures.
-    c10::cuda::getCurrentCUDAStream().synchronize();
-    c10::cuda::CUDACachingAllocator::emptyCache();
-    graph_ = std::make_unique<at::cuda::CUDAGraph>();
-    graph_->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
-    Tensor output;
-    try {
-      output = function_(inputs_);
-    } catch (...) {
-      graph_->capture_end();  // the stream is unusable until its capture ends
-      throw;
-    }
-    graph_->capture_end();
-    output_ = output;
-  }
-
-  const Function& function_;
-  std::vector<Tensor> inputs_;
-  std::unique_ptr<at::cuda::CUDAGraph> graph_;
-  Tensor output_;
-  bool started_ = false;
+  at::cuda::CUDAGraph graph_;
+  at::cuda::MempoolId_t pool_;
+  Tensors inputs_, outputs_;
 };
+
+/// Bytes that neither the allocator nor a graph has taken, and all that the card has.
+std::pair<size_t, size_t> untaken_memory(at::Device device) {
+  const c10::cuda::CUDAGuard guard(device);
+  std::pair<size_t, size_t> bytes;
+  C10_CUDA_CHECK(cudaMemGetInfo(&bytes.first, &bytes.second));
+  return bytes;
+}
 
 }  // namespace
 
@@ -94,17 +105,16 @@ int count() { return static_cast<int>(at::getNumGPUs()); }
 
 std::string availability() { return fmt::format("CUDA sees {} GPU(s)", count()); }
 
-bool has_bf16(at::Device device) {
+int capability(at::Device device) {
   int major = 0;
+  int minor = 0;
   C10_CUDA_CHECK(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device.index()));
-  return major >= 8;
+  C10_CUDA_CHECK(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device.index()));
+  return 10 * major + minor;
 }
 
 int64_t free_memory(at::Device device) {
-  const c10::cuda::CUDAGuard guard(device);
-  size_t free = 0;
-  size_t total = 0;
-  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  const size_t free = untaken_memory(device).first;
   const auto stats = c10::cuda::CUDACachingAllocator::getDeviceStats(device.index());
   return static_cast<int64_t>(free) + stats.reserved_bytes[0].current - stats.allocated_bytes[0].current;
 }
@@ -115,6 +125,17 @@ int64_t peak_memory(at::Device device) {
 
 void synchronize(at::Device device) {
   if (device.is_cuda()) c10::cuda::getCurrentCUDAStream(device.index()).synchronize();
+}
+
+std::function<Tensor()> fetch(const Tensor& x) {
+  if (!x.is_cuda()) return [x] { return x; };
+  const Tensor copy = x.to(at::kCPU, x.scalar_type(), /*non_blocking=*/true);
+  const auto copied = std::make_shared<c10::Event>(at::kCUDA);
+  copied->record(c10::cuda::getCurrentCUDAStream(x.device().index()));
+  return [copy, copied] {
+    copied->synchronize();
+    return Tensor(copy);
+  };
 }
 
 void side_by_side(at::Device device, const std::function<void()>& first, const std::function<void()>& second) {
@@ -140,22 +161,52 @@ void side_by_side(at::Device device, const std::function<void()>& first, const s
   if (failure) std::rethrow_exception(failure);
 }
 
-Function replayed(Function function, size_t graphs_kept) {
-  struct State {
-    Function function;
-    std::list<Replay> replays;
-  };
-  return [graphs_kept, state = std::make_shared<State>(std::move(function))](const std::vector<Tensor>& inputs) {
-    if (!inputs[0].is_cuda()) return state->function(inputs);
-    auto& replays = state->replays;
-    const auto found = std::ranges::find_if(replays, [&](const Replay& replay) { return replay.fits(inputs); });
-    if (found != replays.end()) return (*found)(inputs);
-    if (replays.size() == graphs_kept) {
-      synchronize(inputs[0].device());
-      replays.clear();  // all at once: they share cuBLAS's workspace, which later LibTorch frees with any of them
-    }
-    return replays.emplace_back(state->function, inputs)(inputs);
-  };
+struct Graphs::State {
+  size_t kept;
+  at::Device device = at::kCPU;
+  std::set<std::string> met;
+  std::map<std::string, Graph> graphs;
+};
+
+Graphs::Graphs(size_t kept) : state_(std::make_unique<State>(kept)) {}
+Graphs::~Graphs() = default;
+
+void Graphs::clear() {
+  if (state_->graphs.empty()) return;
+  const std::scoped_lock lock(capture_mutex());
+  synchronize(state_->device);
+  state_->graphs.clear();  // all at once: they share cuBLAS's workspace, which later LibTorch frees with any of them
+}
+
+Tensors Graphs::operator()(const Work& work, const Tensors& inputs, int variant) {
+  auto& [kept, device, met, graphs] = *state_;
+  std::string key = std::to_string(variant);
+  for (const auto& [name, input] : inputs) {
+    if (!input.defined()) continue;
+    key += fmt::format(" {}{}", name, input.sizes());
+    device = input.device();
+  }
+  if (kept == 0 || !device.is_cuda()) return work(inputs);
+  if (graphs.contains(key)) return graphs.at(key)(inputs);
+
+  if (met.insert(key).second) {
+    clear();  // a plain run cannot use their memory, and may need as much
+    Tensors outputs;
+    on_capture_stream(device, [&] { outputs = work(inputs); });
+    return outputs;
+  }
+  if (graphs.size() == kept) clear();
+  try {
+    graphs.try_emplace(key, work, inputs, device, graphs.empty() ? nullptr : &graphs.begin()->second);
+    if (const auto [free, total] = untaken_memory(device); free < total / 8) fail("they leave too little memory");
+  } catch (const std::exception& error) {
+    std::ignore = cudaGetLastError();
+    logger().warn("running without CUDA graphs, which is slower: {}", describe(error));
+    kept = 0;
+    clear();
+    return work(inputs);
+  }
+  return graphs.at(key)(inputs);
 }
 
 }  // namespace mcr::gpu

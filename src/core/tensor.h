@@ -15,6 +15,11 @@ namespace mcr {
 using at::Tensor;
 using Tensors = std::map<std::string, Tensor>;
 
+/// The tensor of this name, or an undefined one.
+inline Tensor optional_in(const Tensors& tensors, const std::string& name) {
+  return tensors.contains(name) ? tensors.at(name) : Tensor();
+}
+
 /// Views of the same memory in PyTorch's order of dimensions, and back.
 inline Tensor to_nchw(const Tensor& x) { return x.permute({0, 3, 1, 2}); }
 inline Tensor to_nhwc(const Tensor& x) { return x.permute({0, 2, 3, 1}); }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "nn/weights.h"
-#include "ops/fused.h"
+#include "ops/attention.h"
+#include "ops/fp8.h"
 #include "ops/products.h"
 
 // Plain structs that hold tensors. Field names are the checkpoint's keys.
@@ -18,6 +19,18 @@ struct Linear {
 
   Tensor weight;
   Tensor bias;
+};
+
+/// A linear layer that reads a LayerNorm, in fp8 if that is asked for and the layer is frozen.
+struct NormedLinear {
+  NormedLinear() = default;
+  NormedLinear(const Weights& weights, const std::vector<std::string>& prefixes, int64_t in, int64_t out,
+               bool has_bias);
+
+  Tensor operator()(const ops::Normed& x) const { return fp8 ? (*fp8)(x, exact.bias) : exact(x.normed); }
+
+  Linear exact;
+  std::optional<ops::Fp8Weight> fp8;
 };
 
 struct ConvSettings {
@@ -63,8 +76,8 @@ struct LayerNorm {
   LayerNorm(const Weights& weights, int64_t channels, double eps = 1e-5);
 
   /// x + update, and its norm. `update` may be undefined.
-  ops::Normed operator()(const Tensor& x, const Tensor& update) const {
-    return ops::kernels_for(x).add_layer_norm(x, update, weight, bias, eps);
+  ops::Normed operator()(const Tensor& x, const Tensor& update, bool also_fp8 = false) const {
+    return ops::kernels_for(x).add_layer_norm(x, update, weight, bias, eps, also_fp8);
   }
 
   double eps = 0;
@@ -72,7 +85,7 @@ struct LayerNorm {
   Tensor bias;
 };
 
-/// Attention of x to itself, through a layer that gives q, k and v joined.
-Tensor self_attention(const Linear& qkv, const Tensor& x, int64_t heads, bool causal = false);
+/// Attention from q, k and v, which are joined on the last dimension.
+Tensor self_attention(const Tensor& qkv, int64_t heads, bool causal = false);
 
 }  // namespace mcr::nn

@@ -38,7 +38,9 @@ Tensor Weights::joined(const std::vector<std::string>& names, const Shape& shape
   Tensor value = at::empty(whole, shared_->compute.options(), format);
   const auto parts = value.split(shape[0]);
   // Moved first and converted on the device, which is the faster at it.
-  for (const auto& [part, initial] : std::views::zip(parts, parameter.initial)) part.copy_(initial.to(value.device()));
+  // Through pinned memory, the next tensor is read from its file while this one travels.
+  for (const auto& [part, initial] : std::views::zip(parts, parameter.initial))
+    part.copy_(compute().upload(compute().stage(initial)));
   if (role_ == Role::Trained) {
     parameter.value = value.requires_grad_();
     shared_->parameters->trained.push_back(std::move(parameter));

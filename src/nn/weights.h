@@ -38,6 +38,7 @@ class Weights {
   Weights operator/(size_t index) const { return *this / std::to_string(index); }
   Weights as(Role role) const;
   Role role() const { return role_; }
+  const Compute& compute() const { return shared_->compute; }
   bool contains(const std::string& name) const { return shared_->source.contains(prefix_ + name); }
 
   /// The tensor on the device, channels-last if it has four dimensions. Undefined if the role is Idle.

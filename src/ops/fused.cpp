@@ -2,6 +2,9 @@
 
 #include <mutex>
 
+#include "ops/cpu/kernels.h"
+#include "ops/fp8.h"
+
 namespace mcr::ops {
 namespace {
 
@@ -19,13 +22,19 @@ Tensor geglu(const Tensor& x) {
   return halves[0] * at::gelu(halves[1].contiguous());
 }
 
-Normed add_layer_norm(const Tensor& x, const Tensor& update, const Tensor& weight, const Tensor& bias, double eps) {
+Normed add_layer_norm(const Tensor& x, const Tensor& update, const Tensor& weight, const Tensor& bias, double eps,
+                      bool fp8) {
   const Tensor sum = update.defined() ? x + update : x;
-  return {sum, at::layer_norm(sum, {x.size(-1)}, weight, bias, eps)};
+  const Tensor normed = at::layer_norm(sum, {x.size(-1)}, weight, bias, eps);
+  return {sum, normed, fp8 ? to_fp8(normed) : Tensor()};
 }
 
 Tensor add_bias(const Tensor& x, const Tensor& bias, const Tensor& residual) {
   return residual.defined() ? (x + bias).add_(residual) : x + bias;
+}
+
+Tensor convolve(const Tensor& x, const Tensor& weight) {
+  return to_nhwc(at::conv2d(to_nchw(x), weight, {}, 1, 1)).contiguous();
 }
 
 struct Choices {
@@ -42,8 +51,16 @@ Choices& choices() {
 }  // namespace
 
 const Kernels& plain_kernels() {
-  static constexpr Kernels kPlain{group_norm, geglu, add_layer_norm, add_bias};
+  static constexpr Kernels kPlain{group_norm, geglu, add_layer_norm, add_bias, convolve};
   return kPlain;
+}
+
+const Kernels& cpu_kernels() {
+  static const Kernels kCpu{cpu::loops_can_run() ? cpu::group_norm : group_norm, geglu, add_layer_norm, add_bias,
+                            [](const Tensor& x, const Tensor& weight) {
+                              return cpu::convolves_faster(x, weight) ? cpu::convolve(x, weight) : convolve(x, weight);
+                            }};
+  return kCpu;
 }
 
 const Kernels& kernels_for(const Tensor& x) {

@@ -2,7 +2,8 @@
 
 #include "core/tensor.h"
 
-// The operations that have a CUDA kernel of our own. All are differentiable, and channels are the last dimension.
+// The operations that have a kernel of our own on some device. All are differentiable, and channels are the last
+// dimension.
 namespace mcr::ops {
 
 struct GroupNormOptions {
@@ -14,6 +15,7 @@ struct GroupNormOptions {
 struct Normed {
   Tensor sum;
   Tensor normed;
+  Tensor fp8;  ///< `normed` once more, in e4m3 and without a gradient, if that was asked for
 };
 
 /// One implementation of every operation.
@@ -24,13 +26,19 @@ struct Kernels {
   /// The first half of the channels times GELU of the second half.
   Tensor (*geglu)(const Tensor& x);
   /// x + update, and its LayerNorm. `update` may be undefined.
-  Normed (*add_layer_norm)(const Tensor& x, const Tensor& update, const Tensor& weight, const Tensor& bias, double eps);
+  Normed (*add_layer_norm)(const Tensor& x, const Tensor& update, const Tensor& weight, const Tensor& bias, double eps,
+                           bool fp8);
   /// x + bias + residual. bias: [C]; `residual` has the shape of x, or is undefined.
   Tensor (*add_bias)(const Tensor& x, const Tensor& bias, const Tensor& residual);
+  /// A 3x3 convolution of stride 1 and padding 1, without bias. x: [B, H, W, in]; weight: [out, in, 3, 3].
+  Tensor (*convolve)(const Tensor& x, const Tensor& weight);
 };
 
 /// The plain twins, written in LibTorch's operations. They run on every device.
 const Kernels& plain_kernels();
+
+/// Our float32 kernels for the CPU.
+const Kernels& cpu_kernels();
 
 /// Our CUDA kernels, or null in a build without them.
 const Kernels* cuda_kernels();

@@ -4,7 +4,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/fused.h"
+#include "ops/cpu/kernels.h"
 
 namespace mcr::ops {
 namespace {
@@ -64,27 +64,25 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options,
               const Tensor& residual) {
-  Tensor y;
   if (weight.size(2) == 1 && options.stride == 1) {
-    y = linear(x, weight.flatten(1), bias);
-  } else {
-    // cuDNN adds no bias itself, and LibTorch's broadcast for it is slow.
-    const bool bias_apart = x.is_cuda() && bias.defined();
-    y = to_nhwc(at::conv2d(to_nchw(x), weight, bias_apart ? Tensor() : bias, options.stride, options.padding))
-            .contiguous();
-    if (bias_apart) return kernels_for(y).add_bias(y, bias, residual);
+    const Tensor y = linear(x, weight.flatten(1), bias);
+    return residual.defined() ? y + residual : y.contiguous();
   }
-  return residual.defined() ? y + residual : y.contiguous();
+  // cuDNN adds no bias itself, and LibTorch's broadcast for it is slow. oneDNN's own convolution adds it for nothing.
+  const Kernels& kernels = kernels_for(x);
+  const bool is_usual = weight.size(2) == 3 && options.stride == 1 && options.padding == 1;
+  const bool bias_apart = x.is_cuda() || (is_usual && cpu::convolves_faster(x, weight));
+  const Tensor y =
+      is_usual && bias_apart
+          ? kernels.convolve(x, weight)
+          : to_nhwc(at::conv2d(to_nchw(x), weight, bias_apart ? Tensor() : bias, options.stride, options.padding))
+                .contiguous();
+  if (bias_apart && bias.defined()) return kernels.add_bias(y, bias, residual);
+  return residual.defined() ? y + residual : y;
 }
 
 Tensor pack_linear(const Tensor& weight) {
   return suits_onednn(weight) ? call_onednn("mkldnn::_reorder_linear_weight", weight, 1024) : weight;
-}
-
-Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads, bool causal) {
-  const auto by_head = [&](const Tensor& x) { return x.unflatten(2, {heads, -1}).transpose(1, 2); };
-  const Tensor y = at::scaled_dot_product_attention(by_head(q), by_head(k), by_head(v), {}, 0.0, causal);
-  return y.transpose(1, 2).flatten(2);
 }
 
 Tensor upsample(const Tensor& x, int64_t height, int64_t width) {

@@ -2,7 +2,7 @@
 
 #include "core/tensor.h"
 
-// Matrix products, convolutions and attention, each through the fastest library for its device.
+// Matrix products and convolutions, each through the fastest library for its device.
 namespace mcr::ops {
 
 /// x: [..., in]; weight: [out, in]; `bias` may be undefined.
@@ -20,9 +20,6 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const C
 /// The weight in the form that `linear` reads fastest. No gradient can pass through the product after this.
 /// Convolutions have no such form: oneDNN's depends on the picture's size, and converts slowly to another size's.
 Tensor pack_linear(const Tensor& weight);
-
-/// Fused scaled dot-product attention. q: [B, L, C]; k and v: [B, S, C]; each may be a slice of a wider tensor.
-Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, int64_t heads, bool causal = false);
 
 /// Nearest-neighbour enlargement of [B, H, W, C].
 Tensor upsample(const Tensor& x, int64_t height, int64_t width);

@@ -29,8 +29,8 @@ std::vector<Case> make_cases(at::IntArrayRef shape, int64_t groups) {
     };
   };
   const auto layer_norm = [](const Kernels& k, const List& in) -> List {
-    auto [sum, normed] = k.add_layer_norm(in[0], in.size() > 3 ? in[3] : Tensor(), in[1], in[2], 1e-5);
-    return {sum, normed};
+    const Normed result = k.add_layer_norm(in[0], in.size() > 3 ? in[3] : Tensor(), in[1], in[2], 1e-5, false);
+    return {result.sum, result.normed};
   };
   const auto add_bias = [](const Kernels& k, const List& in) -> List {
     return {k.add_bias(in[0], in[1], in.size() > 2 ? in[2] : Tensor())};
@@ -95,6 +95,7 @@ bool enable_if_right(const Kernels& kernels, const Compute& compute) {
 Compute start(const std::string& device, const std::string& precision) {
   const Compute compute = choose_compute(device, precision);
   if (compute.device.is_cuda()) enable_if_right(*cuda_kernels(), compute);
+  if (compute.device.is_cpu() && compute.dtype == at::kFloat) enable(cpu_kernels(), compute.device, compute.dtype);
   return compute;
 }
 

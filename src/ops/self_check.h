@@ -21,7 +21,7 @@ double tolerance(at::ScalarType dtype);
 /// Enables the kernels if a quick comparison with their twins passes. Otherwise it warns, and the twins stay in use.
 bool enable_if_right(const Kernels& kernels, const Compute& compute);
 
-/// `choose_compute`, then `enable_if_right` for the CUDA kernels.
+/// `choose_compute`, then `enable_if_right` for the CUDA kernels. The CPU's, which the tests run, need no check.
 Compute start(const std::string& device, const std::string& precision);
 
 }  // namespace mcr::ops

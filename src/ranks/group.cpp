@@ -69,14 +69,16 @@ void Group::start_gathering(Tensor whole) {
 }
 
 Tensor Group::sum(const Tensor& own) {
-  if (!backend_) return own.cpu();
-  std::vector<Tensor> tensors;
-  on_device([&] {
-    tensors = {own.to(device_, own.scalar_type(), /*non_blocking=*/false, /*copy=*/true)};
-    start([&] { return backend_->allreduce(tensors); });
-    finish();
-    tensors[0] = tensors[0].cpu();
-  });
+  Tensor result;
+  on_device([&] { result = sum_on_device(own).cpu(); });
+  return result;
+}
+
+Tensor Group::sum_on_device(const Tensor& own) {
+  if (!backend_) return own;
+  std::vector tensors{own.to(device_, own.scalar_type(), /*non_blocking=*/false, /*copy=*/true)};
+  start([&] { return backend_->allreduce(tensors); });
+  finish();
   return tensors[0];
 }
 

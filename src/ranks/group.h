@@ -30,6 +30,8 @@ class Group {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  /// Whether its collectives do nothing.
+  bool is_local() const { return !backend_; }
   /// Rank 0 writes the run's files.
   bool leads() const { return rank_ == 0; }
 
@@ -44,6 +46,8 @@ class Group {
 
   /// The sum over the ranks, on the host. The tensor may be on any device.
   Tensor sum(const Tensor& own);
+  /// The same on the ranks' device, without waiting for it.
+  Tensor sum_on_device(const Tensor& own);
   /// Gives every rank the leader's values.
   void broadcast(const Tensor& tensor);
   /// The leader's text.

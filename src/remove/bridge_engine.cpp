@@ -6,10 +6,7 @@
 namespace mcr::removal {
 
 Engine bridge_engine(const std::shared_ptr<const bridge::Inpainter>& inpainter, int size) {
-  const auto paint = [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
-    return (*inpainter)(image, hole, random);
-  };
-  return {.size = size, .paint = paint, .enlarges = false};
+  return {.size = size, .paint = [inpainter](Canvases canvases) { return (*inpainter)(canvases); }, .enlarges = false};
 }
 
 Engine load_bridge_engine(const io::fs::path& folder, const ModelOptions& options) {
@@ -17,17 +14,22 @@ Engine load_bridge_engine(const io::fs::path& folder, const ModelOptions& option
                                        {"--prompt", !options.prompt.value_or("").empty()},
                                        {"--negative-prompt", !options.negative_prompt.empty()},
                                        {"--guidance", options.guidance.has_value()},
+                                       {"--reuse", options.reuse.has_value()},
+                                       {"--precision fp8", options.precision == "fp8"},
                                        {"--hole-value", options.hole_value.has_value()}}) {
     if (is_given) refuse("{}: is a bridge, and {} is only for SDXL's ControlNets", folder.string(), name);
   }
   const auto card = bridge::ModelCard::read(folder);
   const int size = checked_size(options.size.value_or(card.size), 8);
   const Compute compute = ops::start(options.device, options.precision);
-  const bridge::InpaintSettings settings{options.steps, options.sampler.empty() ? card.sampler : options.sampler,
+  const bridge::InpaintSettings settings{options.steps.value_or(options.fast ? 5 : 20),
+                                         options.sampler.empty() ? card.sampler : options.sampler,
                                          options.control_scale};
-  return bridge_engine(std::make_shared<bridge::Inpainter>(
-                           bridge::load_model(folder, compute, options.control_scale != 0), compute, settings),
-                       size);
+  Engine engine = bridge_engine(std::make_shared<bridge::Inpainter>(
+                                    bridge::load_model(folder, compute, options.control_scale != 0), compute, settings),
+                                size);
+  engine.batch = batch_for(size, compute.device);
+  return engine;
 }
 
 }  // namespace mcr::removal

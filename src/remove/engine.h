@@ -3,8 +3,9 @@
 #include <functional>
 #include <opencv2/core.hpp>
 
+#include "core/canvas.h"
+#include "core/device.h"
 #include "core/error.h"
-#include "core/random.h"
 
 namespace mcr::removal {
 
@@ -12,10 +13,17 @@ namespace mcr::removal {
 struct Engine {
   int size = 0;      ///< it works on pictures with about the area of a square of this side,
   int multiple = 1;  ///< whose sides are multiples of this
-  /// Gives a picture like `image` (float32 RGB in [0, 1]), with the hole painted.
-  std::function<cv::Mat(const cv::Mat& image, const cv::Mat& hole, Random random)> paint;
+  /// Gives pictures like the images, with their holes painted.
+  std::function<std::vector<cv::Mat>(Canvases canvases)> paint;
   bool enlarges = true;  ///< otherwise it takes a smaller window as it is
+  int batch = 1;         ///< the most canvases that it should get at once
 };
+
+/// How many windows of this size keep the device busy, once the model is loaded.
+inline int batch_for(int size, at::Device device) {
+  const int pixels = !device.is_cuda() ? 1 << 16 : free_memory(device) > int64_t{12} << 30 ? 1 << 22 : 1 << 20;
+  return std::clamp(pixels / (size * size), 1, 16);
+}
 
 /// Refuses a working size that is out of range.
 inline int checked_size(int64_t size, int64_t smallest) {

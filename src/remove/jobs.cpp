@@ -23,20 +23,24 @@ bool is_below(const fs::path& inner, const fs::path& outer) {
   return *way.begin() != ".." && *way.begin() != ".";
 }
 
-void refuse_overwriting(const std::vector<Job>& jobs, const std::vector<fs::path>& inputs) {
-  std::set<fs::path> taken;
-  for (const fs::path& input : inputs) std::ranges::copy(identities(input), std::inserter(taken, taken.end()));
+}  // namespace
+
+void refuse_overwriting(const std::vector<Job>& jobs, std::vector<fs::path> others) {
+  for (const Job& job : jobs) others.append_range(std::array{job.photo, job.mask});
+  std::set<fs::path> inputs;
+  for (const fs::path& input : std::set(std::from_range, others)) inputs.insert_range(identities(input));
+  std::set<fs::path> results;
   for (const Job& job : jobs) {
-    for (const fs::path& place : identities(job.result)) {
-      if (taken.contains(place))
+    const std::array places = identities(job.result);
+    for (const fs::path& place : places) {
+      if (inputs.contains(place))
         refuse("{}: a result would overwrite this input; choose another --output", place.string());
     }
+    if (!results.insert(places[1]).second) refuse("{}: two results would have this name", job.result.string());
   }
 }
 
-}  // namespace
-
-std::vector<Job> plan_jobs(const fs::path& photos, const fs::path& masks, const fs::path& output) {
+Plan plan_jobs(const fs::path& photos, const fs::path& masks, const fs::path& output) {
   for (const fs::path& input : {photos, masks}) {
     if (!fs::exists(input)) refuse("{}: no such file or folder", input.string());
   }
@@ -65,17 +69,19 @@ std::vector<Job> plan_jobs(const fs::path& photos, const fs::path& masks, const 
   if (many) std::erase_if(names, is_mask);
   if (names.empty()) refuse("{}: holds no photos", photos.string());
 
-  std::vector<Job> jobs;
+  Plan plan;
+  std::vector<Job> all;  // also of the photos without a mask, whose clash shows that --output is wrong
   for (const fs::path& name : names) {
-    Job& job = jobs.emplace_back(folder / name, masks, output / name);
+    Job& job = all.emplace_back(folder / name, masks, output / name);
     try {
       if (companions) job.mask = companions->of(name.string());
+      plan.jobs.push_back(job);
     } catch (const Error& error) {
-      job.problem = error.what();
+      plan.problems.emplace_back(error.what());
     }
   }
-  refuse_overwriting(jobs, inputs);
-  return jobs;
+  refuse_overwriting(all, inputs);
+  return plan;
 }
 
 }  // namespace mcr::removal

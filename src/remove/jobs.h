@@ -3,18 +3,20 @@
 #include <vector>
 
 #include "io/files.h"
+#include "mcr/remover.h"
 
 namespace mcr::removal {
 
-struct Job {
-  io::fs::path photo;
-  io::fs::path mask;
-  io::fs::path result;
-  std::string problem;  ///< why it cannot be done, if that is known already
+struct Plan {
+  std::vector<Job> jobs;
+  std::vector<std::string> problems;  ///< for each photo that has no job, why
 };
+
+/// Refuses if any result would take the place of another, of any job's input, or of one of `others`.
+void refuse_overwriting(const std::vector<Job>& jobs, std::vector<io::fs::path> others);
 
 /// Pairs a photo or a folder of them with a mask or a folder of masks. Results mirror the photos' relative paths under
 /// `output`. Refuses if any result would take the place of any input.
-std::vector<Job> plan_jobs(const io::fs::path& photos, const io::fs::path& masks, const io::fs::path& output);
+Plan plan_jobs(const io::fs::path& photos, const io::fs::path& masks, const io::fs::path& output);
 
 }  // namespace mcr::removal

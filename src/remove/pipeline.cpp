@@ -1,124 +1,79 @@
 #include "remove/pipeline.h"
 
-#include <opencv2/geometry/2d.hpp>
-#include <opencv2/imgproc.hpp>
-
-#include "core/error.h"
-#include "io/photo.h"
-#include "masks/perturb.h"
-#include "masks/smooth_fill.h"
-#include "remove/windows.h"
+#include "core/parallel.h"
 
 namespace mcr::removal {
 namespace {
 
-constexpr int kBlendRows = 256;  // at a time, to bound the memory
-
-cv::Mat resized(const cv::Mat& picture, cv::Size size) {
-  if (picture.size() == size) return picture;
-  cv::Mat result;
-  cv::resize(picture, result, size, 0, 0,
-             size.width <= picture.cols && size.height <= picture.rows ? cv::INTER_AREA : cv::INTER_CUBIC);
-  return result;
-}
-
-/// The window at the working size, in float32 in [0, 1], with its hole filled smoothly.
-cv::Mat prepare(const cv::Mat& window, const cv::Mat& hole, cv::Size size) {
-  // Shrinking by area mixes the hole only into pixels of the shrunk hole. Enlarging reaches further, so it comes last.
-  const cv::Size shrunk(std::min(size.width, window.cols), std::min(size.height, window.rows));
-  cv::Mat picture;
-  resized(window, shrunk).convertTo(picture, CV_32F, 1 / io::white_of(window));
-  masks::fill_smoothly(picture, masks::resize(hole, shrunk));
-  return shrunk == size ? picture : cv::min(cv::max(resized(picture, size), 0), 1);
-}
-
-/// The engine's painting, in the channels of `picture`, whose alpha it keeps.
-cv::Mat paint(const Engine& engine, const cv::Mat& picture, const cv::Mat& hole, Random random) {
-  const bool gray = picture.channels() == 1;
-  cv::Mat rgb;
-  cv::cvtColor(picture, rgb, gray ? cv::COLOR_GRAY2RGB : cv::COLOR_BGRA2RGB);
-  const cv::Mat output = engine.paint(rgb, hole, random);
-  if (!std::isfinite(cv::norm(output, cv::NORM_L1))) {
-    fail("the model's result is not finite: its weights may be damaged, or it may need --precision fp32");
+/// A window of one of the edits, on its way through a batch.
+struct Piece {
+  /// Runs one stage, unless an earlier one has failed.
+  void attempt(const std::function<void()>& stage) {
+    if (!failure) failure = failure_of(stage);
   }
-  cv::Mat painted = picture.clone();
-  if (gray) {
-    cv::cvtColor(output, painted, cv::COLOR_RGB2GRAY);
-  } else {
-    cv::mixChannels(output, painted, {0, 2, 1, 1, 2, 0});
+
+  size_t edit, window;
+  std::optional<Edit::Opened> opened;
+  cv::Mat painting;
+  std::exception_ptr failure;
+};
+
+/// If a batch fails, as it may for want of memory, each of its pieces is tried alone.
+void paint(std::span<Piece> pieces, const Engine& engine) {
+  std::vector<Canvas> canvases;
+  for (const Piece& piece : pieces) canvases.push_back(piece.opened.value().canvas);
+  try {
+    for (auto [piece, painting] : std::views::zip(pieces, engine.paint(canvases))) piece.painting = painting;
+  } catch (...) {
+    if (pieces.size() == 1) {
+      pieces[0].failure = std::current_exception();
+      return;
+    }
+    for (Piece& piece : pieces) paint({&piece, 1}, engine);
   }
-  return painted;
 }
 
-/// How much brighter the picture is than the painting, in each channel, on a ring around the holes being filled.
-cv::Scalar colour_shift(const cv::Mat& picture, const cv::Mat& painted, const cv::Mat& own, const cv::Mat& hole,
-                        int size) {
-  const cv::Mat ring = masks::dilate(own, std::max(4, size / 64)) & ~hole;
-  return cv::mean(picture, ring) - cv::mean(painted, ring);
-}
-
-/// Puts `painted` into the hole, and fades it out over `width` pixels around that.
-void blend(cv::Mat window, const cv::Mat& painted, const cv::Mat& hole, int width) {
-  const cv::Rect reach = cv::boundingRect(masks::dilate(hole, width));
-  cv::Mat distance;
-  cv::distanceTransform(~hole(reach), distance, cv::DIST_C, 3);
-  for (int top = 0; top < reach.height; top += kBlendRows) {
-    const cv::Range rows(top, std::min(top + kBlendRows, reach.height));
-    const cv::Mat kept = cv::min(distance.rowRange(rows) / (width + 1), 1);
-    cv::Mat target = window(reach).rowRange(rows);
-    cv::Mat before;
-    cv::Mat after;
-    target.convertTo(before, CV_32F);
-    painted(reach).rowRange(rows).convertTo(after, CV_32F);
-    cv::blendLinear(before, after, kept, 1 - kept, after);
-    after.convertTo(after, target.depth());
-    after.copyTo(target, distance.rowRange(rows) <= width);
-  }
-  painted.copyTo(window, hole);
-}
-
-void check(const cv::Mat& photo, const cv::Mat& mask, int grow) {
-  if (photo.empty() || (photo.depth() != CV_8U && photo.depth() != CV_16U) || photo.channels() == 2 ||
-      photo.channels() > 4) {
-    refuse("the photo must be gray, BGR or BGRA of 8 or 16 bits, not {}",
-           photo.empty() ? "empty" : cv::typeToString(photo.type()));
-  }
-  if (mask.type() != CV_8UC1 || mask.size() != photo.size())
-    refuse("the mask must be 8-bit gray of the photo's size, {}x{}", photo.cols, photo.rows);
-  if (grow < 0) refuse("the mask cannot grow by {} pixels", grow);
-  if (static_cast<size_t>(cv::countNonZero(mask)) == mask.total())
-    fail("the mask covers the whole photo; white marks what to remove");
+void fill_batch(std::span<Piece> pieces, std::span<Edit> edits, const Engine& engine) {
+  for_each_index(pieces.size(), [&](size_t i) {
+    pieces[i].attempt([&, &piece = pieces[i]] { piece.opened = edits[piece.edit].open(piece.window); });
+  });
+  pieces = {pieces.begin(),
+            std::ranges::stable_partition(pieces, [](const Piece& piece) { return piece.opened.has_value(); }).begin()};
+  if (pieces.empty()) return;
+  paint(pieces, engine);
+  for_each_index(pieces.size(), [&](size_t i) {
+    pieces[i].attempt([&, &piece = pieces[i]] { edits[piece.edit].close(piece.opened.value(), piece.painting); });
+  });
 }
 
 }  // namespace
 
-cv::Mat remove_object(const cv::Mat& photo, const cv::Mat& mask, const Engine& engine, const RemovalOptions& options) {
-  const int longer_side = std::max(photo.rows, photo.cols);
-  const int grow = std::min(options.grow.value_or(std::max(2, longer_side / 128)), longer_side);
-  check(photo, mask, grow);
-  cv::Mat unfilled = masks::dilate(mask != 0, grow);
-  cv::Mat result = photo.clone();
-  result.setTo(0, unfilled);  // from here on, nothing can see the object
-
-  const std::vector<Window> windows = find_windows(unfilled, engine.size);
-  for (int64_t index = 0; index < std::ssize(windows); ++index) {
-    const auto& [holes, context] = windows[index];
-    // Other windows' holes that reach into this one are unknown too, but are left for their own turn.
-    cv::Mat own = cv::Mat::zeros(context.size(), CV_8U);
-    unfilled(holes).copyTo(own(holes - context.tl()));
-    if (!cv::hasNonZero(own)) continue;
-    const bool as_it_is = !engine.enlarges && context.area() <= engine.size * engine.size;
-    const cv::Size size = as_it_is ? context.size() : working_size(context.size(), engine.size, engine.multiple);
-    const cv::Mat hole = masks::resize(unfilled(context), size);
-    const cv::Mat picture = prepare(result(context), unfilled(context), size);
-
-    cv::Mat painted = paint(engine, picture, hole, Random(options.seed).fork(index));
-    painted += colour_shift(picture, painted, masks::resize(own, size), hole, engine.size);
-    painted.convertTo(painted, photo.depth(), io::white_of(photo));
-    blend(result(context), resized(painted, context.size()), own, (grow + 1) / 2);
-    unfilled(holes) = 0;
+std::vector<std::exception_ptr> fill_all(std::span<Edit> edits, const Engine& engine) {
+  std::map<std::tuple<size_t, int, int>, std::vector<Piece>> alike;  // by round and size
+  for (size_t edit = 0; edit < edits.size(); ++edit) {
+    for (const auto [window, round] : std::views::enumerate(edits[edit].rounds())) {
+      const cv::Size size = edits[edit].size_of(window);
+      alike[{round, size.width, size.height}].emplace_back(edit, window);
+    }
   }
-  return result;
+  std::vector<std::exception_ptr> failures(edits.size());
+  for (const std::vector<Piece>& pieces : std::views::values(alike)) {
+    for (const auto some : pieces | std::views::chunk(engine.batch)) {
+      auto batch = some | std::ranges::to<std::vector>();
+      std::erase_if(batch, [&](const Piece& piece) { return failures[piece.edit] != nullptr; });
+      fill_batch(batch, edits, engine);
+      for (const Piece& piece : batch) {
+        if (piece.failure) failures[piece.edit] = piece.failure;
+      }
+    }
+  }
+  return failures;
+}
+
+cv::Mat remove_object(const cv::Mat& photo, const cv::Mat& mask, const Engine& engine, const RemovalOptions& options) {
+  Edit edit(photo, mask, engine, options);
+  if (const std::exception_ptr failure = fill_all({&edit, 1}, engine)[0]) std::rethrow_exception(failure);
+  return edit.result();
 }
 
 }  // namespace mcr::removal

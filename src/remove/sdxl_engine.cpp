@@ -29,11 +29,23 @@ Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int 
   const auto factor = static_cast<int>(inpainter->vae_config().factor());
   // Sixteenths of the size, as in training's buckets.
   const int multiple = factor * std::max(1, size / 16 / factor);
-  return {size, size % multiple == 0 ? multiple : factor,
-          [inpainter](const cv::Mat& image, const cv::Mat& hole, Random random) {
-            const Tensor noise = normal(random, inpainter->vae_config().latent_shape(image.rows, image.cols));
-            return to_mat((*inpainter)(to_tensor({image}), to_tensor({hole}) != 0, noise)[0]);
+  return {size, size % multiple == 0 ? multiple : factor, [inpainter](Canvases canvases) {
+            const auto noise_of = [&](const Canvas& canvas) {
+              return normal(canvas.random, inpainter->vae_config().latent_shape(canvas.image.rows, canvas.image.cols));
+            };
+            return to_mats(
+                (*inpainter)(batch_of(canvases, [](const Canvas& canvas) { return to_tensor({canvas.image}); }),
+                             batch_of(canvases, [](const Canvas& canvas) { return to_tensor({canvas.hole}) != 0; }),
+                             batch_of(canvases, noise_of)));
           }};
+}
+
+sdxl::InpaintSettings sampling_for(const ModelOptions& options) {
+  return {.steps = options.steps.value_or(options.fast ? 12 : 20),
+          .sampler = options.fast && options.sampler.empty() ? "dpmpp2m" : options.sampler,
+          .guidance = options.guidance.value_or(sdxl::kDefaultGuidance),
+          .control_scale = options.control_scale,
+          .reuse = options.reuse.value_or(options.fast ? 1 : 0)};
 }
 
 Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options) {
@@ -45,10 +57,13 @@ Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options)
   const int size = checked_size(card.size, base.latent_factor());
   const nn::Component controlnet = nn::open_component(folder);
   const auto texts = base.embed({card.prompt, options.negative_prompt}, compute);
-  const sdxl::InpaintSettings settings{
-      options.steps,         options.sampler, texts[0], texts[1], options.guidance.value_or(sdxl::kDefaultGuidance),
-      options.control_scale, card.hole_value};
-  return sdxl_engine(std::make_shared<sdxl::Inpainter>(base, controlnet, compute, settings), size);
+  sdxl::InpaintSettings settings = sampling_for(options);
+  settings.prompt = texts[0];
+  settings.negative_prompt = texts[1];
+  settings.hole_value = card.hole_value;
+  Engine engine = sdxl_engine(std::make_shared<sdxl::Inpainter>(base, controlnet, compute, settings), size);
+  engine.batch = batch_for(size, compute.device);
+  return engine;
 }
 
 }  // namespace mcr::removal

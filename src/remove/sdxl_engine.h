@@ -11,4 +11,7 @@ Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int 
 /// Opens the ControlNet and its base, and fills in the options that the ControlNet remembers.
 Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options);
 
+/// The settings that need no file, with what `fast` stands for.
+sdxl::InpaintSettings sampling_for(const ModelOptions& options);
+
 }  // namespace mcr::removal

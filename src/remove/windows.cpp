@@ -40,6 +40,19 @@ std::vector<Window> find_windows(const cv::Mat& mask, int size) {
   return windows;
 }
 
+std::vector<size_t> rounds_of(const std::vector<Window>& windows, int reach) {
+  const auto sees = [&](const Window& reader, const Window& writer) {
+    return !(reader.context & (writer.holes - cv::Point(reach, reach) + cv::Size(2 * reach, 2 * reach))).empty();
+  };
+  std::vector<size_t> rounds(windows.size());
+  for (size_t i = 0; i < windows.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      if (sees(windows[i], windows[j]) || sees(windows[j], windows[i])) rounds[i] = std::max(rounds[i], rounds[j] + 1);
+    }
+  }
+  return rounds;
+}
+
 cv::Size working_size(cv::Size window, int size, int multiple) {
   const double stretch = std::sqrt(std::clamp(window.aspectRatio(), 1.0 / 16, 16.0));
   const auto side = [&](double exact) { return multiple * std::max(1, cvRound(exact / multiple)); };

@@ -54,8 +54,8 @@ TextEmbedding ClipTextEncoder::operator()(const std::vector<int64_t>& ids) const
   Tensor before_last = x;
   for (const Layer& layer : layers_) {
     before_last = x;
-    const Tensor attended = nn::self_attention(layer.qkv, layer.layer_norm1(x, {}).normed, heads_, true);
-    const auto [sum, normed] = layer.layer_norm2(x, layer.out_proj(attended));
+    const Tensor attended = nn::self_attention(layer.qkv(layer.layer_norm1(x, {}).normed), heads_, true);
+    const auto [sum, normed, _] = layer.layer_norm2(x, layer.out_proj(attended));
     const Tensor hidden = layer.fc1(normed);
     x = sum + layer.fc2(quick_gelu_ ? hidden * at::sigmoid(1.702 * hidden) : at::gelu(hidden));
   }

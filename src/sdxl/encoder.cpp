@@ -1,5 +1,7 @@
 #include "sdxl/encoder.h"
 
+#include <ranges>
+
 namespace mcr::sdxl {
 
 Tensor repeat_to(const Tensor& x, int64_t batch) {
@@ -62,15 +64,22 @@ Tensor Encoder::embed(const Conditioning& conditioning, at::ScalarType dtype) co
                   add_embedding_(added));
 }
 
-Features Encoder::operator()(const Tensor& latent, const Conditioning& conditioning, const Tensor& hint) const {
+Features Encoder::outer(const Tensor& latent, const Conditioning& conditioning, const Tensor& hint) const {
   const int64_t batch = (hint.defined() ? hint : latent).size(0);
-  Features features{.time = repeat_to(embed(conditioning, latent.scalar_type()), batch)};
-  Tensor x = conv_in_(repeat_to(latent, batch), hint);
-  features.skips.push_back(x);
-  for (const Block& block : down_blocks_) {
+  Features features{.skips = {conv_in_(repeat_to(latent, batch), hint)},
+                    .time = repeat_to(embed(conditioning, latent.scalar_type()), batch)};
+  for (const Layer& layer : down_blocks_[0].layers)
+    features.skips.push_back(layer(features.skips.back(), features.time, *conditioning.text));
+  return features;
+}
+
+Features Encoder::operator()(const Tensor& latent, const Conditioning& conditioning, const Tensor& hint) const {
+  Features features = outer(latent, conditioning, hint);
+  Tensor x = features.skips.back();
+  for (const auto& [above, block] : down_blocks_ | std::views::pairwise) {
+    x = features.skips.emplace_back((*above.downsampler)(x));
     for (const Layer& layer : block.layers)
       x = features.skips.emplace_back(layer(x, features.time, *conditioning.text));
-    if (block.downsampler) x = features.skips.emplace_back((*block.downsampler)(x));
   }
   for (const Layer& layer : mid_block_) x = layer(x, features.time, *conditioning.text);
   features.middle = x;

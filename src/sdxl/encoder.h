@@ -4,7 +4,7 @@
 
 namespace mcr::sdxl {
 
-/// What a network is told beside the latent. Each tensor has a row for every sample.
+/// What a network is told beside the latent. Each row serves an equal run of the samples.
 struct Conditioning {
   Tensor timestep;  ///< [B] float32
   Tensor pooled;    ///< [B, pooled_width]; undefined stands for zeros
@@ -38,6 +38,8 @@ class Encoder {
   /// latent: [B, h, w, 4]. `hint` ([B * n, h, w, width], or undefined) is added after the first convolution; each run
   /// of n hints shares one sample's latent and conditioning.
   Features operator()(const Tensor& latent, const Conditioning& conditioning, const Tensor& hint = {}) const;
+  /// Only the time and the skips at the latent's own size, which are a small part of the work.
+  Features outer(const Tensor& latent, const Conditioning& conditioning, const Tensor& hint = {}) const;
 
  private:
   struct Embedding {

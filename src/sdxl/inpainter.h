@@ -18,6 +18,9 @@ struct InpaintSettings {
   double guidance = 1;  ///< classifier-free guidance applies above 1, and only with text
   double control_scale = 1;
   double hole_value = kHoleValue;
+  /// After each step through all the networks, this many reuse the ControlNet's and the U-Net's inner features, as
+  /// DeepCache does. Above 0 it changes the result.
+  int64_t reuse = 0;
   bool use_graphs = true;
 };
 
@@ -35,14 +38,15 @@ class Inpainter {
 
   const VaeConfig& vae_config() const { return vae_config_; }
 
-  /// image: [1, H, W, 3] float32 in [0, 1], whose hole the caller has already erased; hole: [1, H, W, 1] of bool.
+  /// image: [B, H, W, 3] float32 in [0, 1], whose hole the caller has already erased; hole: [B, H, W, 1] of bool.
   /// H and W are multiples of the latent factor. Gives the decoded picture, like `image` but not clamped, on the
   /// device.
   Tensor operator()(const Tensor& image, const Tensor& hole, const Tensor& noise) const;
 
  private:
-  /// The guided noise prediction, from {latent, timestep, time_ids, embedded hint}.
-  Tensor predict(const std::vector<Tensor>& inputs) const;
+  /// The guided "noise", from "latent", "timestep" and "time_ids", and either the embedded "hint" or the other results
+  /// of an earlier call that had one.
+  Tensors predict(const Tensors& inputs) const;
 
   Compute compute_;
   InpaintSettings settings_;
@@ -52,7 +56,7 @@ class Inpainter {
   std::shared_ptr<const Networks> networks_;
   VaeEncoder vae_encoder_;
   VaeDecoder vae_decoder_;
-  gpu::Function predict_;
+  mutable gpu::Graphs graphs_;
 };
 
 }  // namespace mcr::sdxl

@@ -21,29 +21,30 @@ TransformerBlock::TransformerBlock(const nn::Weights& weights, const Transformer
 
   const nn::Weights cross = settings.text == Text::Prompted ? weights : weights.as(nn::Role::Idle);
   norm2 = {cross / "norm2", width};
-  attn2_q = {cross / "attn2.to_q", width, width, false};
+  attn2_q = {cross / "attn2", {"to_q."}, width, width, false};
   attn2_kv = {cross / "attn2", {"to_k.", "to_v."}, settings.text_width, width, false};
   attn2_out = {cross / "attn2.to_out.0", width, width, false};
   attn2_out.bias = weights.get("attn2.to_out.0.bias", {width}, {});
 
   norm3 = {weights / "norm3", width};
-  ff_in = {weights / "ff.net.0.proj", width, 8 * width};
+  ff_in = {weights / "ff.net.0", {"proj."}, width, 8 * width, true};
   ff_out = {weights / "ff.net.2", 4 * width, width};
 }
 
 TransformerBlock::Stream TransformerBlock::operator()(const Stream& input, const TextContext& text) const {
-  ops::Normed state = norm1(input.x, input.update);
-  const Tensor attended = nn::self_attention(attn1_qkv, state.normed, heads);
+  const bool fp8 = ff_in.fp8.has_value();
+  ops::Normed state = norm1(input.x, input.update, fp8);
+  const Tensor attended = nn::self_attention(attn1_qkv(state), heads);
   if (text.is_zero()) {
-    state = norm3(state.sum, ops::linear(attended, attn1_out.weight, attn1_out.bias + attn2_out.bias));
+    state = norm3(state.sum, ops::linear(attended, attn1_out.weight, attn1_out.bias + attn2_out.bias), fp8);
   } else {
-    state = norm2(state.sum, attn1_out(attended));
+    state = norm2(state.sum, attn1_out(attended), fp8);
     const auto kv = text.project(attn2_kv).chunk(2, -1);
     // Queries do not see each other, so all that share a text form one sequence.
-    const Tensor q = attn2_q(state.normed).view({kv[0].size(0), -1, kv[0].size(2)});
-    state = norm3(state.sum, attn2_out(ops::attention(q, kv[0], kv[1], heads)).view_as(state.sum));
+    const Tensor q = attn2_q(state).view({kv[0].size(0), -1, kv[0].size(2)});
+    state = norm3(state.sum, attn2_out(ops::attention(q, kv[0], kv[1], heads)).view_as(state.sum), fp8);
   }
-  return {state.sum, ff_out(ops::kernels_for(state.sum).geglu(ff_in(state.normed)))};
+  return {state.sum, ff_out(ops::kernels_for(state.sum).geglu(ff_in(state)))};
 }
 
 Transformer::Transformer(const nn::Weights& weights, const TransformerSettings& settings)

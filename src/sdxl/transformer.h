@@ -46,9 +46,8 @@ struct TransformerBlock {
 
   int64_t heads;
   nn::LayerNorm norm1, norm2, norm3;
-  nn::Linear attn1_qkv, attn1_out;
-  nn::Linear attn2_q, attn2_kv, attn2_out;
-  nn::Linear ff_in, ff_out;
+  nn::NormedLinear attn1_qkv, attn2_q, ff_in;
+  nn::Linear attn1_out, attn2_kv, attn2_out, ff_out;
 };
 
 /// diffusers' Transformer2DModel with linear projections.

@@ -21,18 +21,24 @@ Decoder::Decoder(const nn::Weights& weights, const UNetConfig& config, Text text
   conv_out_ = {weights / "conv_out", width, encoder.latent_channels};
 }
 
-Tensor Decoder::operator()(Features features, const TextContext& text) const {
-  std::vector<Tensor>& skips = features.skips;
-  Tensor x = std::move(features.middle);
-  for (const Block& block : up_blocks_) {
-    for (const Layer& layer : block.layers) {
-      x = layer(at::cat({x, skips.back()}, -1), features.time, text);
-      skips.pop_back();
-    }
-    // To the size of the next skip, which is not twice this one's if it is odd.
-    if (block.upsampler) x = (*block.upsampler)(ops::upsample(x, skips.back().size(1), skips.back().size(2)));
+void Decoder::Block::operator()(Features& features, const TextContext& text) const {
+  auto& [skips, x, time] = features;
+  for (const Layer& layer : layers) {
+    x = layer(at::cat({x, skips.back()}, -1), time, text);
+    skips.pop_back();
   }
-  return conv_out_(conv_norm_out_(x));
+  // To the size of the next skip, which is not twice this one's if it is odd.
+  if (upsampler) x = (*upsampler)(ops::upsample(x, skips.back().size(1), skips.back().size(2)));
+}
+
+Features Decoder::inner(Features features, const TextContext& text) const {
+  for (size_t i = 0; i + 1 < up_blocks_.size(); ++i) up_blocks_[i](features, text);
+  return features;
+}
+
+Tensor Decoder::outer(Features features, const TextContext& text) const {
+  up_blocks_.back()(features, text);
+  return conv_out_(conv_norm_out_(features.middle));
 }
 
 UNet::UNet(const nn::Weights& weights, const UNetConfig& config, Text text)

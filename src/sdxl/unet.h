@@ -10,10 +10,19 @@ class Decoder {
   Decoder(const nn::Weights& weights, const UNetConfig& config, Text text);
 
   /// The predicted noise, [B, h, w, 4].
-  Tensor operator()(Features features, const TextContext& text) const;
+  Tensor operator()(Features features, const TextContext& text) const {
+    return outer(inner(std::move(features), text), text);
+  }
+
+  /// The blocks below the latent's own size. It uses up their skips, and leaves its result as the middle.
+  Features inner(Features features, const TextContext& text) const;
+  /// The rest.
+  Tensor outer(Features features, const TextContext& text) const;
 
  private:
   struct Block {
+    void operator()(Features& features, const TextContext& text) const;
+
     std::vector<Layer> layers;
     std::optional<nn::Conv2d> upsampler;
   };

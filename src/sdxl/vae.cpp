@@ -55,7 +55,7 @@ VaeMiddle::VaeMiddle(const nn::Weights& weights, const VaeConfig& config)
 Tensor VaeMiddle::operator()(const Tensor& input) const {
   Tensor x = first_(input);
   if (attention_) {
-    const Tensor attended = nn::self_attention(attention_->qkv, attention_->group_norm(x).flatten(1, 2), 1);
+    const Tensor attended = nn::self_attention(attention_->qkv(attention_->group_norm(x).flatten(1, 2)), 1);
     x = x + attention_->to_out(attended).view_as(x);
   }
   return second_(x);

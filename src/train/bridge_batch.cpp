@@ -65,15 +65,16 @@ BridgeBatch::BridgeBatch(const std::vector<data::Sample>& samples, const bridge:
     if (!is_texture) next_noises.push_back(noise("prior"));
   }
   const auto stage = [&](const std::vector<Tensor>& parts) { return compute.stage(at::cat(parts)); };
-  staged_ = {{stage(offsets), stage(ends), stage(holes), compute.stage(at::tensor(timesteps))}, stage(truths)};
+  staged_ = {stage(offsets), stage(ends), stage(holes), compute.stage(at::tensor(timesteps))};
+  truth_ = stage(truths);
   if (!is_texture) next_noise_ = stage(next_noises);
   if (rehearsed.empty()) return;
   rehearsed_ = compute.stage(at::tensor(rehearsed));
   progress_ = compute.stage(at::tensor(progress).view({-1, 1, 1, 1}));
 }
 
-BridgeBatch::Question BridgeBatch::ask() const {
-  const auto& [offset, end, hole, t] = staged_.state;
+Tensors BridgeBatch::upload() const {
+  const auto& [offset, end, hole, t] = staged_;
   bridge::State state{compute_.upload(offset), compute_.upload(end), compute_.upload(hole), compute_.upload(t)};
   if (rehearsed_.defined()) {
     const at::NoGradGuard no_gradients;
@@ -83,7 +84,9 @@ BridgeBatch::Question BridgeBatch::ask() const {
                      state.hole.index_select(0, some), at::full_like(some, network_->last_timestep())});
     state.offset = state.offset.index_copy(0, some, first * compute_.upload(progress_));
   }
-  return {state, compute_.upload(staged_.truth)};
+  Tensors inputs = state.named();
+  inputs["truth"] = compute_.upload(truth_);
+  return inputs;
 }
 
 }  // namespace mcr::train

@@ -20,19 +20,16 @@ class BridgeBatch {
   BridgeBatch(const std::vector<data::Sample>& samples, const bridge::Network& network, const Settings& settings,
               const Compute& compute);
 
-  struct Question {
-    bridge::State state;
-    Tensor truth;  ///< x_0 - x_T
-  };
-  /// On the device.
-  Question ask() const;
+  /// A State's tensors, and "truth", which is x_0 - x_T, on the device.
+  Tensors upload() const;
   /// Standard normal noise for the step to t - 1, on the device.
   Tensor next_noise() const { return compute_.upload(next_noise_); }
 
  private:
   const bridge::Network* network_;
   Compute compute_;
-  Question staged_;
+  bridge::State staged_;
+  Tensor truth_;
   Tensor next_noise_;  // of structure only
   Tensor rehearsed_;   // the samples that need a first estimate,
   Tensor progress_;    // and how much of it each has

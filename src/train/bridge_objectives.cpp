@@ -55,10 +55,12 @@ class NetworkObjective : public BridgeObjective {
   Batch prepare(const std::vector<data::Sample>& samples) override {
     const double rehearsal = model_.texture ? training_.rehearsal : 0;  // structure is always sampled with noise
     const BridgeBatch batch(samples, *network_, {rehearsal, training_.crop, 1, network_->last_timestep()}, compute_);
-    return [this, batch](const Backward& backward) {
-      const auto [state, truth] = batch.ask();
-      return learn_from(network_->loss((*network_)(state), truth, state.t), backward);
-    };
+    return [batch] { return batch.upload(); };
+  }
+
+  Tensors learn(const Tensors& inputs, const Backward& backward) override {
+    const auto state = bridge::State::from(inputs);
+    return learn_from(network_->loss((*network_)(state), inputs.at("truth"), state.t), backward);
   }
 
  private:
@@ -84,15 +86,20 @@ class GuidanceObjective : public BridgeObjective {
     const BridgeBatch texture(samples, *model_.texture, settings_, compute_);
     std::optional<BridgeBatch> structure;
     if (model_.structure) structure.emplace(samples, *model_.structure, settings_, compute_);
-    return [this, texture, structure](const Backward& backward) {
-      bridge::Priors priors;
+    return [this, texture, structure] {
+      Tensors inputs = texture.upload();
       if (structure) {
-        const bridge::State state = structure->ask().state;
-        priors = model_.priors(state, (*model_.structure)(state), structure->next_noise());
+        const auto state = bridge::State::from(structure->upload());
+        inputs.merge(model_.priors(state, (*model_.structure)(state), structure->next_noise()).named());
       }
-      const auto [state, truth] = texture.ask();
-      return learn_from(model_.texture->loss(model_.guided(state, priors), truth, state.t), backward);
+      return inputs;
     };
+  }
+
+  Tensors learn(const Tensors& inputs, const Backward& backward) override {
+    const auto state = bridge::State::from(inputs);
+    const Tensor estimate = model_.guided(state, bridge::Priors::from(inputs));
+    return learn_from(model_.texture->loss(estimate, inputs.at("truth"), state.t), backward);
   }
 
  private:

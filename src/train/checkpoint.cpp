@@ -32,6 +32,7 @@ bool may_change(const std::string& key, const nlohmann::json& before) {
                                           "train.keep_checkpoints",
                                           "train.save_in_background",
                                           "train.recompute",
+                                          "train.cuda_graphs",
                                           "train.workers",
                                           "train.device",
                                           "train.precision",
@@ -39,6 +40,7 @@ bool may_change(const std::string& key, const nlohmann::json& before) {
                                           "train.latent_cache_gb",
                                           "data.layout",
                                           "bridge.sampler",
+                                          "mcr.sample_one",
                                           "mcr.branches"};
   if (key == "train.ema_decay") return before == 0;
   return keys.contains(key) || (key.starts_with("validation.") && key != "validation.hold_out");

@@ -23,11 +23,18 @@ Denoising::Denoising(const std::vector<data::Sample>& samples, const Latents& la
   time_ids_ = compute.stage(at::tensor(time_ids).view({-1, 6}));
 }
 
-Question Denoising::ask(Latents& latents) const {
+Tensors Denoising::upload(Latents& latents) const {
   const Tensor noise = compute_.upload(noise_);
-  return {compute_.cast(sdxl::add_noise(latents(requests_), noise, compute_.upload(sigma_))),
-          noise,
-          {.timestep = compute_.upload(timestep_), .time_ids = compute_.upload(time_ids_)}};
+  return {{"noisy_latent", compute_.cast(sdxl::add_noise(latents(requests_), noise, compute_.upload(sigma_)))},
+          {"noise", noise},
+          {"timestep", compute_.upload(timestep_)},
+          {"time_ids", compute_.upload(time_ids_)}};
+}
+
+Question Question::from(const Tensors& inputs) {
+  return {inputs.at("noisy_latent"),
+          inputs.at("noise"),
+          {inputs.at("timestep"), optional_in(inputs, "pooled"), inputs.at("time_ids")}};
 }
 
 }  // namespace mcr::train

@@ -9,6 +9,9 @@ namespace mcr::train {
 
 /// What a noise predictor is asked, and the answer.
 struct Question {
+  /// From what `Denoising::upload` gives, and "pooled" if that is among the inputs.
+  static Question from(const Tensors& inputs);
+
   Tensor noisy_latent;  ///< in the networks' precision
   Tensor noise;         ///< float32
   sdxl::Conditioning conditioning;
@@ -20,8 +23,8 @@ class Denoising {
   Denoising(const std::vector<data::Sample>& samples, const Latents& latents, const sdxl::NoiseSchedule& schedule,
             const Compute& compute);
 
-  /// The question on the device, without text.
-  Question ask(Latents& latents) const;
+  /// A question's tensors on the device, without text.
+  Tensors upload(Latents& latents) const;
 
  private:
   Compute compute_;

@@ -34,6 +34,11 @@ GradientSum::~GradientSum() {
     torch::autograd::impl::set_post_acc_grad_hooks(parameter.value, nullptr);
 }
 
+void GradientSum::begin_batch(bool is_first) {
+  is_empty_ = is_first;
+  for (const nn::Parameter& parameter : layout_.parameters()) parameter.value.mutable_grad().reset();
+}
+
 void GradientSum::backward(const Tensor& loss, Pass pass) {
   pass_ = pass;
   awaited_.clear();

@@ -19,6 +19,9 @@ class GradientSum {
   /// and the next pass begins a new sum.
   void backward(const Tensor& loss, Pass pass);
 
+  /// Says whether the next pass begins a new sum. This also makes up for passes that were replayed or broken off.
+  void begin_batch(bool is_first);
+
   /// Between steps, it is free for other use.
   const Tensor& buffer() const { return buffer_; }
 

@@ -67,6 +67,7 @@ class Run {
                     settings_.save_in_background.value_or(compute.device.is_cuda() && group.size() > 1));
     objective_ = plan.recipe->load(settings_, compute, dataset, group);
     optimizer_.emplace(objective_->parameters(), settings_.optimizer, group);
+    stepper_.emplace(*objective_, *optimizer_, group, settings_.graphs);
     step_ = folder_->resume(*optimizer_);
     if (group.leads()) log_.emplace(settings_.output, settings_.stage, step_, settings_.validation.is_on());
     logger().info("training {}on {} in {} rank(s), with {} photos in each update",
@@ -105,7 +106,7 @@ class Run {
   bool take_step(Loader& loader, const Observer& observer) {
     const StepSettings step{settings_.accumulation, settings_.learning_rate_at(step_++), observer.wants_to_stop};
     StepResult result;
-    group_.on_device([&] { result = run_step(std::ref(loader), step, *optimizer_, group_); });
+    group_.on_device([&] { result = (*stepper_)(std::ref(loader), step); });
     if (log_) log_->add_step(step_, step.learning_rate, result.metrics, result.skipped);
     skipped_ = result.skipped ? skipped_ + 1 : 0;
     if (result.skipped) logger().warn("step {} is skipped: its loss or gradient is not finite", step_);
@@ -122,6 +123,7 @@ class Run {
 
   void validate_if_due() {
     if (!settings_.validation.is_on() || (step_ % settings_.validation.every != 0 && step_ != settings_.steps)) return;
+    stepper_->rest();
     optimizer_->with_average([&] {
       const auto [scores, sheet, failures] = validate(*objective_, data_, group_);
       for (const std::string& failure : failures) {
@@ -141,6 +143,7 @@ class Run {
   std::optional<RunFolder> folder_;
   std::unique_ptr<Objective> objective_;
   std::optional<Optimizer> optimizer_;
+  std::optional<Stepper> stepper_;
   std::optional<RunLog> log_;
   std::set<std::string> named_;  // failures in validation
   int64_t step_ = 0;

@@ -78,7 +78,7 @@ Tensors McrLoss::terms(const Tensor& noise, const std::vector<Tensor>& predictio
   const Tensor anchor = settings_.detach_original ? predictions[0].detach() : predictions[0];
   Tensor consistency = at::zeros_like(reconstruction);
   for (const Tensor& perturbed : predictions | std::views::drop(1))
-    consistency = consistency + at::mse_loss(perturbed, anchor);
+    consistency = at::add(consistency, at::mse_loss(perturbed, anchor), settings_.stands_for);
   return {{"loss", reconstruction + settings_.lambda * consistency},
           {"loss_rec", reconstruction},
           {"loss_cons", consistency}};

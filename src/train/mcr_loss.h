@@ -22,6 +22,7 @@ struct McrLossSettings {
   double lambda = 2;
   bool detach_original = false;  ///< the consistency term does not move the original's prediction
   Branches branches = Branches::Auto;
+  double stands_for = 1;             ///< how many perturbations each perturbed branch was sampled from
   bool may_recompute_blocks = true;  ///< if not even one branch fits otherwise
 };
 

@@ -13,6 +13,7 @@ constexpr double kReferenceWidth = 1024;  // the width that the dilation's range
 Perturbations::Perturbations(Config& config, bool on)
     : dilate(config.flag("mcr.dilate", true) && on),
       reshape(config.flag("mcr.reshape", true) && on),
+      sample_one(config.flag("mcr.sample_one", false)),
       dilation_min(config.number("mcr.dilation_min", 8, {0, kReferenceWidth})),
       dilation_max(config.number("mcr.dilation_max", 32, {0, kReferenceWidth})) {}
 
@@ -38,7 +39,9 @@ Hints::Hints(const std::vector<data::Sample>& samples, const Perturbations& pert
   std::vector<cv::Mat> masks;
   for (const data::Sample& sample : samples) {
     images.push_back(sample.image);
-    masks.append_range(perturbations(sample, data) | std::views::values);
+    Recipe::Masks own = perturbations(sample, data);
+    if (perturbations.samples_one()) own.erase(own.begin() + sample.random.fork("perturbation").between(1, 2));
+    masks.append_range(own | std::views::values);
   }
   images_ = compute.stage(to_tensor(images)).unsqueeze(1);
   masks_ = compute.stage(to_tensor(masks)).unflatten(0, {std::ssize(samples), -1});

@@ -13,8 +13,12 @@ struct Perturbations {
   /// The sample's own mask, and then those of the perturbations that are on.
   Recipe::Masks operator()(const data::Sample& sample, const data::DataSettings& data) const;
 
+  /// Whether each sample trains with one of the two, chosen at random.
+  bool samples_one() const { return sample_one && dilate && reshape; }
+
   bool dilate;
   bool reshape;
+  bool sample_one;
   double dilation_min;
   double dilation_max;
 };

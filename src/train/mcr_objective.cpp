@@ -20,7 +20,9 @@ struct McrRecipe : Recipe {
         loss{.lambda = config.number("mcr.lambda", 2),
              .detach_original = config.flag("mcr.detach_original", false),
              .branches = config.enumeration<Branches>("mcr.branches", branches_names())},
-        perturbations(config, loss.lambda > 0) {}
+        perturbations(config, loss.lambda > 0) {
+    loss.stands_for = perturbations.samples_one() ? 2 : 1;
+  }
 
   void check(const Config& config) const override { perturbations.check(config); }
   int64_t multiple() const override { return sdxl::Base::open(base).latent_factor(); }
@@ -67,11 +69,18 @@ class McrObjective : public Objective {
 
   Batch prepare(const std::vector<data::Sample>& samples) override {
     return [this, denoising = Denoising(samples, latents_, schedule_, compute_), captions = prompts_.tokenize(samples),
-            hints = Hints(samples, recipe_.perturbations, settings_.data, compute_)](const Backward& backward) {
-      Question question = denoising.ask(latents_);
-      prompts_.condition(question.conditioning, captions);
-      return loss_(question, hints.upload(), backward).terms;
+            hints = Hints(samples, recipe_.perturbations, settings_.data, compute_)] {
+      Tensors inputs = denoising.upload(latents_);
+      inputs.merge(prompts_.embed(captions));
+      inputs["hints"] = hints.upload();
+      return inputs;
     };
+  }
+
+  Tensors learn(const Tensors& inputs, const Backward& backward) override {
+    Question question = Question::from(inputs);
+    question.conditioning.text = prompts_.context(inputs);
+    return loss_(question, inputs.at("hints"), backward).terms;
   }
 
   Painter painter() override {

@@ -52,20 +52,24 @@ class VaeObjective : public FromNothing {
     noises.reserve(samples.size());
     for (const data::Sample& sample : samples)
       noises.push_back(normal(sample.random.fork("noise"), config_.latent_shape(pixels.size(1), pixels.size(2))));
-    return [this, pixels, noise = compute_.stage(at::cat(noises))](const Backward& backward) {
-      const Tensor image = compute_.upload(pixels) / 127.5 - 1;
-      const auto moments = encoder_.moments(compute_.cast(image)).to(at::kFloat).chunk(2, -1);
-      const Tensor spread = moments[0].std();
-      // A little noise teaches the decoder to bear a sampler's errors.
-      const Tensor latent = moments[0] + 0.05 * spread * compute_.upload(noise);
-      const Tensor reconstruction = at::mse_loss(decoder_(latent * config_.scaling_factor).to(at::kFloat), image);
-      // Centred channels, and a variance so small that sampling the latent gives its mean.
-      const Tensor shape_penalty =
-          (moments[0].mean({0, 1, 2}) / spread).square().mean() + 1e-3 * (moments[1] + 10).relu().mean();
-      const Tensor loss = reconstruction + 0.01 * shape_penalty;
-      backward(loss, Pass::Last);
-      return Tensors{{"loss", loss}, {"loss_rec", reconstruction}};
+    return [this, pixels, noise = compute_.stage(at::cat(noises))] {
+      return Tensors{{"pixels", compute_.upload(pixels)}, {"noise", compute_.upload(noise)}};
     };
+  }
+
+  Tensors learn(const Tensors& inputs, const Backward& backward) override {
+    const Tensor image = inputs.at("pixels") / 127.5 - 1;
+    const auto moments = encoder_.moments(compute_.cast(image)).to(at::kFloat).chunk(2, -1);
+    const Tensor spread = moments[0].std();
+    // A little noise teaches the decoder to bear a sampler's errors.
+    const Tensor latent = moments[0] + 0.05 * spread * inputs.at("noise");
+    const Tensor reconstruction = at::mse_loss(decoder_(latent * config_.scaling_factor).to(at::kFloat), image);
+    // Centred channels, and a variance so small that sampling the latent gives its mean.
+    const Tensor shape_penalty =
+        (moments[0].mean({0, 1, 2}) / spread).square().mean() + 1e-3 * (moments[1] + 10).relu().mean();
+    const Tensor loss = reconstruction + 0.01 * shape_penalty;
+    backward(loss, Pass::Last);
+    return {{"loss", loss}, {"loss_rec", reconstruction}};
   }
 
   void save(const io::fs::path& folder, const Tensors& tensors) override {
@@ -119,14 +123,16 @@ class UNetObjective : public FromNothing {
         unet_(weights_, sdxl::UNetConfig(architecture_), sdxl::Text::Zero) {}
 
   Batch prepare(const std::vector<data::Sample>& samples) override {
-    return [this, denoising = Denoising(samples, latents_, schedule_, compute_)](const Backward& backward) {
-      const Question question = denoising.ask(latents_);
-      const Tensor prediction =
-          unet_.decoder(unet_.encoder(question.noisy_latent, question.conditioning), *question.conditioning.text);
-      const Tensor loss = at::mse_loss(prediction.to(at::kFloat), question.noise);
-      backward(loss, Pass::Last);
-      return Tensors{{"loss", loss}};
-    };
+    return [this, denoising = Denoising(samples, latents_, schedule_, compute_)] { return denoising.upload(latents_); };
+  }
+
+  Tensors learn(const Tensors& inputs, const Backward& backward) override {
+    const Question question = Question::from(inputs);
+    const Tensor prediction =
+        unet_.decoder(unet_.encoder(question.noisy_latent, question.conditioning), *question.conditioning.text);
+    const Tensor loss = at::mse_loss(prediction.to(at::kFloat), question.noise);
+    backward(loss, Pass::Last);
+    return {{"loss", loss}};
   }
 
   void save(const io::fs::path& folder, const Tensors& tensors) override {

@@ -11,9 +11,12 @@ enum class Pass : uint8_t { More, Last };
 /// Sends a loss backward and adds its gradients to the step's sum.
 using Backward = std::function<void(const Tensor& loss, Pass pass)>;
 
-/// Samples that are loaded and ready. Calling it runs them forward and backward, and gives "loss" and the loss's terms
-/// as means over the samples, on the device.
-using Batch = std::function<Tensors(const Backward& backward)>;
+/// Samples that are loaded and ready. Calling it gives the inputs of `Learn`, on the device.
+using Batch = std::function<Tensors()>;
+
+/// Runs a batch forward and backward, and gives "loss" and the loss's terms as means over the samples, on the device.
+/// It may become a CUDA graph, so its operations depend only on the inputs' shapes, and it reads no value back.
+using Learn = std::function<Tensors(const Tensors& inputs, const Backward& backward)>;
 
 /// Gives the sample's image, with its hole filled as a user of the model would get it.
 using Painter = std::function<cv::Mat(const data::Sample& sample)>;
@@ -30,6 +33,8 @@ class Objective {
   virtual const nn::Parameters& parameters() const = 0;
   /// Runs on other threads, ahead of the step. The batch itself is called on the loop's thread.
   virtual Batch prepare(const std::vector<data::Sample>& samples) = 0;
+  /// As `Learn`.
+  virtual Tensors learn(const Tensors& inputs, const Backward& backward) = 0;
   /// For one round of validation. Null if the model makes no pictures.
   virtual Painter painter() { return nullptr; }
   /// Writes the model, given all its tensors.

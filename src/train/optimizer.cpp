@@ -24,10 +24,11 @@ Optimizer::Optimizer(const nn::Parameters& parameters, const OptimizerSettings& 
   const at::NoGradGuard no_gradients;
   const Tensor& whole = gradients_.buffer();
   const Tensors views = layout_.by_name(whole);
+  const Compute transfer{whole.device()};
   for (const nn::Parameter& parameter : parameters.trained) {
     // From the source, since the layer's copy may be rounded.
     for (const auto& [name, initial] : std::views::zip(parameter.names, parameter.initial))
-      views.at(name).copy_(initial.to(whole.device()));
+      views.at(name).copy_(transfer.upload(transfer.stage(initial)));
   }
   master_ = at::cat(parts(whole));
   const at::TensorOptions options = parameters.trained[0].value.options();
@@ -36,6 +37,7 @@ Optimizer::Optimizer(const nn::Parameters& parameters, const OptimizerSettings& 
   gather(master_, working_);
   for (const auto& [parameter, view] : std::views::zip(parameters.trained, layout_.by_parameter(working_)))
     parameter.value.set_data(view);
+  updates_ = at::zeros({}, master_.options().dtype(at::kDouble));
   exp_avg_ = at::zeros_like(master_);
   exp_avg_sq_ = at::zeros_like(master_);
   if (settings.ema_decay > 0) average_ = master_.clone();
@@ -69,20 +71,21 @@ Tensor Optimizer::squared_norm() const {
   return at::stack(at::_foreach_norm(pieces)).to(at::kDouble).square().sum();
 }
 
-void Optimizer::update(double learning_rate, double norm) {
-  const auto scalar = [&](double value) { return at::full({}, value, master_.options()); };
+void Optimizer::update(double learning_rate, const Tensor& norm) {
+  const Tensor finite = norm.isfinite();
   std::optional<Tensor> divisor;
-  if (settings_.max_grad_norm > 0 && norm > settings_.max_grad_norm)
-    divisor = scalar((norm + 1e-6) / settings_.max_grad_norm);
-  const auto count = static_cast<double>(++updates_);
+  if (settings_.max_grad_norm > 0)
+    divisor = at::where(norm > settings_.max_grad_norm, (norm + 1e-6) / settings_.max_grad_norm, 1).to(at::kFloat);
+  updates_ += finite;
   at::_fused_adamw_(layout_.by_bucket(master_), parts(gradients_.buffer()), layout_.by_bucket(exp_avg_),
-                    layout_.by_bucket(exp_avg_sq_), {}, std::vector(layout_.buckets().size(), scalar(count)),
+                    layout_.by_bucket(exp_avg_sq_), {}, std::vector(layout_.buckets().size(), updates_.to(at::kFloat)),
                     learning_rate, settings_.beta1, settings_.beta2, settings_.weight_decay, settings_.epsilon, false,
-                    false, divisor);
+                    false, divisor, (~finite).to(at::kFloat));
   gather(master_, working_);
+  if (!average_.defined()) return;
   // diffusers' EMAModel, whose decay grows at first so that the starting weights are soon forgotten.
-  if (average_.defined())
-    average_.lerp_(master_, updates_ == 1 ? 1 : 1 - std::min(settings_.ema_decay, count / (count + 9)));
+  const Tensor decay = (updates_ / (updates_ + 9)).clamp_max(settings_.ema_decay) * (updates_ > 1);
+  average_.lerp_(master_, ((1 - decay) * finite).to(at::kFloat));
 }
 
 void Optimizer::with_average(const std::function<void()>& work) {
@@ -111,7 +114,7 @@ std::vector<std::pair<std::string, Tensor>> Optimizer::kinds() const {
 }
 
 io::LazyTensors Optimizer::state() {
-  io::LazyTensors tensors = io::lazy({{"updates", at::full({}, updates_, at::kFloat)}});
+  io::LazyTensors tensors = io::lazy({{"updates", updates_.to(at::kFloat)}});
   const Tensors shapes = layout_.by_name(working_);
   for (const auto& [prefix, own] : kinds()) {
     const auto views = std::make_shared<Tensors>();
@@ -136,7 +139,7 @@ void Optimizer::restore(const io::SafetensorsFile* file) {
     group_.broadcast(whole);
     at::_foreach_copy_(layout_.by_bucket(own), parts(whole));
   }
-  updates_ = group_.sum(group_.leads() ? file->get("updates", {}).to(at::kFloat) : at::zeros({})).item<int64_t>();
+  updates_.copy_(group_.sum(group_.leads() ? file->get("updates", {}).to(at::kFloat) : at::zeros({})));
   gather(master_, working_);
 }
 

@@ -26,12 +26,13 @@ class Optimizer {
  public:
   Optimizer(const nn::Parameters& parameters, const OptimizerSettings& settings, ranks::Group& group);
 
+  void begin_batch(bool is_first) { gradients_.begin_batch(is_first); }
   /// `pass` is Last for the step's last backward pass.
   void backward(const Tensor& loss, Pass pass) { gradients_.backward(loss, pass); }
   /// This rank's share of the gradient's squared norm, on the device.
   Tensor squared_norm() const;
-  /// Applies the gradient, whose norm over all ranks is given.
-  void update(double learning_rate, double norm);
+  /// Applies the gradient, given its norm over all ranks on the device. If that is not finite, nothing changes.
+  void update(double learning_rate, const Tensor& norm);
 
   /// Runs `work` while the layers hold the moving average, if there is one.
   void with_average(const std::function<void()>& work);
@@ -61,7 +62,7 @@ class Optimizer {
   GradientSum gradients_;
   Tensor master_, exp_avg_, exp_avg_sq_, average_;
   Tensor working_;  // what the layers read; where it can be, it is the master itself
-  int64_t updates_ = 0;
+  Tensor updates_;  // their count
 };
 
 }  // namespace mcr::train

@@ -21,12 +21,9 @@ Prompts::Captions Prompts::tokenize(const std::vector<data::Sample>& samples) co
   return captions;
 }
 
-void Prompts::condition(sdxl::Conditioning& conditioning, const Captions& captions) const {
-  if (!encoders_) {
-    conditioning.text = context_;
-    if (prompt_.pooled.defined()) conditioning.pooled = sdxl::repeat_to(prompt_.pooled, std::ssize(captions));
-    return;
-  }
+Tensors Prompts::embed(const Captions& captions) const {
+  if (!encoders_ && !prompt_.pooled.defined()) return {};
+  if (!encoders_) return {{"pooled", sdxl::repeat_to(prompt_.pooled, std::ssize(captions))}};
   // Zeros are computed with too, so that every weight has a gradient in every batch.
   std::vector<Tensor> tokens;
   std::vector<Tensor> pooled;
@@ -35,8 +32,11 @@ void Prompts::condition(sdxl::Conditioning& conditioning, const Captions& captio
     tokens.push_back(embedding.tokens);
     pooled.push_back(embedding.pooled);
   }
-  conditioning.text = std::make_shared<sdxl::TextContext>(at::cat(tokens));
-  conditioning.pooled = at::cat(pooled);
+  return {{"tokens", at::cat(tokens)}, {"pooled", at::cat(pooled)}};
+}
+
+std::shared_ptr<const sdxl::TextContext> Prompts::context(const Tensors& inputs) const {
+  return encoders_ ? std::make_shared<sdxl::TextContext>(inputs.at("tokens")) : context_;
 }
 
 }  // namespace mcr::train

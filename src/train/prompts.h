@@ -18,7 +18,10 @@ class Prompts {
   using Captions = std::vector<std::optional<sdxl::TextEncoders::Tokens>>;
   /// For a loader's thread.
   Captions tokenize(const std::vector<data::Sample>& samples) const;
-  void condition(sdxl::Conditioning& conditioning, const Captions& captions) const;
+  /// "pooled", and "tokens" if they differ between batches. Either may be missing.
+  Tensors embed(const Captions& captions) const;
+  /// The text of a batch whose inputs hold what `embed` gave.
+  std::shared_ptr<const sdxl::TextContext> context(const Tensors& inputs) const;
 
  private:
   std::optional<sdxl::TextEncoders> encoders_;

@@ -32,9 +32,10 @@ RunSettings::RunSettings(Config& config)
       keep_checkpoints(config.integer("train.keep_checkpoints", 2, {1})),
       save_in_background(config.flag_or_auto("train.save_in_background")),
       recompute(config.flag_or_auto("train.recompute")),
+      graphs(config.flag("train.cuda_graphs", true)),
       workers(config.integer("train.workers", 4, {1, 256})),
       device(config.text("train.device", "auto")),
-      precision(config.choice("train.precision", {"auto", "fp32", "bf16"})),
+      precision(config.choice("train.precision", precision_names())),
       hang_timeout(config.integer("train.hang_timeout", 600, {1, 600'000})),
       validation(config) {
   data.source.others = {validation.source.images, validation.source.masks, validation.source.targets};

@@ -65,6 +65,7 @@ struct RunSettings {
   int64_t keep_checkpoints;
   std::optional<bool> save_in_background;
   std::optional<bool> recompute;
+  bool graphs;
   int64_t workers;
   std::string device;
   std::string precision;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/gpu.h"
 #include "train/optimizer.h"
 #include "train/run_log.h"
 
@@ -13,13 +14,28 @@ struct StepResult {
 };
 
 struct StepSettings {
-  int64_t batches = 1;  ///< on each rank
+  int64_t batches = 1;  ///< on each rank; the same in every step
   double learning_rate = 0;
   std::function<bool()> wants_to_stop = [] { return false; };
 };
 
-/// One update from the mean gradient of all ranks' batches.
-StepResult run_step(const std::function<Batch()>& next_batch, const StepSettings& settings, Optimizer& optimizer,
-                    ranks::Group& group);
+/// Updates from the mean gradient of all ranks' batches.
+class Stepper {
+ public:
+  Stepper(Learn learn, Optimizer& optimizer, ranks::Group& group, bool use_graphs = true);
+  Stepper(Objective& objective, Optimizer& optimizer, ranks::Group& group, bool use_graphs = true)
+      : Stepper(std::bind_front(&Objective::learn, &objective), optimizer, group, use_graphs) {}
+
+  /// One update. All of it is queued on the device before the result is waited for.
+  StepResult operator()(const std::function<Batch()>& next_batch, const StepSettings& settings);
+  /// Frees the memory that is kept between steps.
+  void rest() { graphs_.clear(); }
+
+ private:
+  Learn learn_;
+  Optimizer& optimizer_;
+  ranks::Group& group_;
+  gpu::Graphs graphs_;
+};
 
 }  // namespace mcr::train

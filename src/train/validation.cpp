@@ -38,7 +38,7 @@ Validation validate(Objective& objective, const RunData& data, ranks::Group& gro
   const auto score = [&](int i) {
     const data::Sample sample =
         data.validation.read(data.validated[i], Random(data.validation.catalog()->key(data.validated[i])));
-    scores[i][0] = objective.prepare({sample})([](const Tensor&, Pass) {}).at("loss").item<double>();
+    scores[i][0] = objective.learn(objective.prepare({sample})(), [](const Tensor&, Pass) {}).at("loss").item<double>();
     if (!paint) return;
     const cv::Mat result = paint(sample);
     scores[i][1] = eval::psnr(result, sample.target, sample.hole);

@@ -38,9 +38,13 @@ GuidanceConfig small_guidance(const nlohmann::json& changes = nlohmann::json::ob
   return GuidanceConfig(io::ModelConfig(values, "guidance"));
 }
 
+cv::Mat paint(const Inpainter& inpainter, const cv::Mat& image, const cv::Mat& hole) {
+  return inpainter(std::array{Canvas{image, hole, Random(0)}})[0];
+}
+
 cv::Mat paint(const Model& model, const Compute& compute = {}, const InpaintSettings& settings = {.steps = 10}) {
-  return Inpainter(model, compute, settings)(random_picture(Random(0), {30, 21}), random_discs(Random(2), {30, 21}),
-                                             Random(0));
+  return paint(Inpainter(model, compute, settings), random_picture(Random(0), {30, 21}),
+               random_discs(Random(2), {30, 21}));
 }
 
 TEST(Guidance, HasTheDescribedWeights) {
@@ -84,13 +88,21 @@ TEST(Inpainter, IgnoresTheHolesPixelsAndKeepsTheRestAtAnySize) {
       const cv::Size size = random_size(random, 1, trial < 4 ? 4 : 40);
       const cv::Mat hole = random_discs(random, size);
       const cv::Mat image = random_picture(random, size);
-      const cv::Mat result = inpainter(image.clone().setTo(NAN, hole), hole, Random(0));
+      const cv::Mat result = paint(inpainter, image.clone().setTo(NAN, hole), hole);
       EXPECT_TRUE(cv::checkRange(result)) << size;
-      EXPECT_LT(cv::norm(result, inpainter(image, hole, Random(0)), cv::NORM_INF),
-                compute.device.is_cpu() ? 1e-30 : 1e-2);
+      EXPECT_LT(cv::norm(result, paint(inpainter, image, hole), cv::NORM_INF), compute.device.is_cpu() ? 1e-30 : 1e-2);
       EXPECT_EQ(cv::norm(result, image, cv::NORM_INF, ~hole), 0);
     }
   }
+}
+
+TEST(Inpainter, GivesEachOfABatchWhatItGetsAlone) {
+  const Inpainter inpainter(model_with(small_guidance(), true), {}, {.steps = 4});
+  std::vector<Canvas> canvases;
+  for (const int i : {0, 1, 2})
+    canvases.emplace_back(random_picture(Random(i), {30, 21}), random_discs(Random(i), {30, 21}), Random(i));
+  for (const auto& [canvas, result] : std::views::zip(canvases, inpainter(canvases)))
+    EXPECT_LT(cv::norm(result, inpainter({&canvas, 1})[0], cv::NORM_INF), 1e-4);
 }
 
 TEST(Edges, DoNotTraceTheHole) {

@@ -5,7 +5,7 @@ namespace mcr::ops {
 namespace {
 
 const Kernels& fastest_kernels(const Compute& compute) {
-  return compute.device.is_cuda() ? *cuda_kernels() : plain_kernels();
+  return compute.device.is_cuda() ? *cuda_kernels() : cpu_kernels();
 }
 
 void expect_like_twins(const std::vector<int64_t>& shape, int64_t groups) {
@@ -43,6 +43,30 @@ TEST(Kernels, GroupNormKeepsASmallSpreadAboutALargeMean) {
   }
 }
 
+TEST(Kernels, ConvolveAsLibTorchDoesInFloat64) {
+  for (int trial = 0; trial < 12; ++trial) {
+    Random random(trial);
+    const int64_t in = 8L * random.between(8, 20);
+    const int64_t out = 8L * random.between(8, 20);
+    // The first has more tiles than are transformed at a time.
+    const int64_t height = trial == 0 ? 150 : random.between(1, 30);
+    const int64_t width = trial == 0 ? 130 : 200 / height + random.between(1, 9);
+    const Tensor x = normal(random.fork("x"), {random.between(1, 3), height, width, in});
+    const Tensor weight = normal(random.fork("weight"), {out, in, 3, 3});
+    const Tensor seed = normal(random.fork("seed"), {x.size(0), height, width, out});
+    const auto results_of = [&](const Kernels& kernels, at::ScalarType dtype) {
+      const std::vector inputs{x.to(dtype, false, true).requires_grad_(),
+                               weight.to(dtype, false, true).requires_grad_()};
+      const Tensor y = kernels.convolve(inputs[0], inputs[1]);
+      y.backward(seed.to(dtype));
+      return std::array{y, inputs[0].grad(), inputs[1].grad()};
+    };
+    for (const auto& [actual, expected] :
+         std::views::zip(results_of(cpu_kernels(), at::kFloat), results_of(plain_kernels(), at::kDouble)))
+      EXPECT_LT(relative_error(actual, expected), 1e-5) << x.sizes() << " to " << out;
+  }
+}
+
 TEST(StartUpCheck, KeepsWrongKernelsOutOfUse) {
   Kernels wrong_forward = plain_kernels();
   wrong_forward.geglu = [](const Tensor& x) { return plain_kernels().geglu(x) * 1.001; };
@@ -52,9 +76,10 @@ TEST(StartUpCheck, KeepsWrongKernelsOutOfUse) {
   not_finite.geglu = [](const Tensor& x) { return plain_kernels().geglu(x) * NAN; };
   Kernels failing = plain_kernels();
   failing.geglu = [](const Tensor&) -> Tensor { fail("no kernel image for this card"); };
+  const Kernels* before = &kernels_for(at::zeros({1}));
   for (const Kernels* kernels : {&wrong_forward, &wrong_backward, &not_finite, &failing}) {
     EXPECT_FALSE(enable_if_right(*kernels, {}));
-    EXPECT_EQ(&kernels_for(at::zeros({1})), &plain_kernels());
+    EXPECT_EQ(&kernels_for(at::zeros({1})), before);
   }
 }
 

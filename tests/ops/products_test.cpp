@@ -2,6 +2,7 @@
 
 #include <torch/csrc/autograd/autograd.h>
 
+#include "nn/layers.h"
 #include "ops/self_check.h"
 #include "support.h"
 
@@ -57,6 +58,46 @@ TEST(Products, AttentionAtAwkwardLengths) {
   for (const auto& [queries, keys] : {std::pair{256, 77}, {333, 77}, {77, 77}, {704, 704}, {48, 48}, {2, 3}}) {
     expect_like([](const List& in) { return attention(in[0], in[1], in[2], 2); }, oracle,
                 {{2, queries, 128}, {2, keys, 128}, {2, keys, 128}});
+  }
+}
+
+TEST(Products, AFaultyAttentionIsFoundOut) {
+  const Attend right = [](const List& in) { return at::scaled_dot_product_attention(in[0], in[1], in[2]); };
+  const Attend written_out = [](const List& in) { return (in[0].matmul(in[1].mT()) / 4).softmax(-1).matmul(in[2]); };
+  const Attend drops_a_key = [&](const List& in) { return right({in[0], in[1].slice(2, 1), in[2].slice(2, 1)}); };
+  const Attend wrong_backward = [&](const List& in) { return right({in[0] * 2 - in[0].detach(), in[1], in[2]}); };
+  const Attend failing = [](const List&) -> Tensor { fail("no plan for this shape"); };
+  const List like(3, at::zeros({2, 77, 3, 32}).requires_grad_().slice(3, 16).transpose(1, 2));
+  EXPECT_TRUE(attend_alike(written_out, right, like));
+  for (const Attend& wrong : {drops_a_key, wrong_backward, failing}) EXPECT_FALSE(attend_alike(wrong, right, like));
+}
+
+TEST(Products, Fp8RoundsBothSidesAndPassesTheExactGradient) {
+  // Three bits after the point, in steps of at least 2^-9.
+  const auto rounded = [](const Tensor& x) {
+    const Tensor step = (x.abs().log2().floor().clamp_min(-6) - 3).exp2();
+    return (x / step).round() * step;
+  };
+  for (const std::string device : {"cpu", "cuda"}) {
+    if (device == "cuda" && (gpu::count() == 0 || gpu::capability({at::kCUDA, 0}) < 89)) continue;
+    const Compute compute = start(device, "fp8");
+    const nn::Weights weights(nn::random_source(Random(0)), compute, nn::Role::Frozen);
+    const nn::NormedLinear layer(weights, {"a."}, 64, 48, true);
+    const nn::Linear exact(weights, {"a."}, 64, 48, true);
+    const Tensor x = compute.cast(normal(Random(1), {2, 9, 64})).requires_grad_();
+    const Normed normed = nn::LayerNorm(weights / "norm", 64)(x, {}, true);
+    const Tensor y = layer(normed);
+
+    const Tensor weight = exact.weight.to(at::kFloat);
+    const Tensor scale = weight.abs().max() / 448;
+    const Tensor expected =
+        at::linear(rounded(normed.normed.to(at::kFloat)), rounded(weight / scale) * scale, exact.bias.to(at::kFloat));
+    EXPECT_LT(relative_error(y, expected), tolerance(compute.dtype)) << device;
+    EXPECT_GT(relative_error(y, exact(normed.normed)), 0.01) << device;
+    const auto gradient_of = [&](const Tensor& output) {
+      return torch::autograd::grad({output}, {x}, {y.detach()}, true)[0];
+    };
+    EXPECT_LT(relative_error(gradient_of(y), gradient_of(exact(normed.normed))), tolerance(compute.dtype)) << device;
   }
 }
 

@@ -2,23 +2,11 @@
 
 #include "masks/perturb.h"
 #include "masks/smooth_fill.h"
+#include "remove/engines.h"
 #include "remove/windows.h"
-#include "support.h"
 
 namespace mcr::removal {
 namespace {
-
-/// Each pixel of its painting depends on every pixel that it is shown, those in the hole too.
-Engine sensitive_engine() {
-  return {32, 8, [](const cv::Mat& image, const cv::Mat& hole, Random) {
-            EXPECT_TRUE(image.cols % 8 == 0 && image.rows % 8 == 0 && hole.size() == image.size());
-            cv::Mat painting;
-            random_pixels(Random(hash64(bytes_at(image.data, image.total() * image.elemSize()), 0)), image.size(),
-                          CV_8UC3)
-                .convertTo(painting, CV_32F, 1 / 255.0);
-            return painting;
-          }};
-}
 
 TEST(Pipeline, IgnoresWhatIsUnderTheMaskAndKeepsWhatIsBeyondIt) {
   for (int trial = 0; trial < 150; ++trial) {
@@ -41,8 +29,8 @@ TEST(Pipeline, IgnoresWhatIsUnderTheMaskAndKeepsWhatIsBeyondIt) {
 }
 
 TEST(Pipeline, MatchesTheColourAroundTheHoleAndFillsAlpha) {
-  const Engine too_bright{
-      32, 8, [](const cv::Mat& image, const cv::Mat&, Random) -> cv::Mat { return image + cv::Scalar(0.2, 0.1, 0); }};
+  const Engine too_bright =
+      engine_of([](const Canvas& canvas) -> cv::Mat { return canvas.image + cv::Scalar(0.2, 0.1, 0); });
   const cv::Mat background(150, 200, CV_8UC4, cv::Scalar(40, 90, 160, 200));
   for (int trial = 0; trial < 20; ++trial) {
     const cv::Mat mask = random_discs(Random(trial), background.size());
@@ -53,14 +41,64 @@ TEST(Pipeline, MatchesTheColourAroundTheHoleAndFillsAlpha) {
 
 TEST(Pipeline, ANonFiniteResultIsAnError) {
   for (const float value : {NAN, INFINITY}) {
-    const Engine broken{32, 8, [=](const cv::Mat& image, const cv::Mat&, Random) {
-                          cv::Mat painting = image.clone();
-                          painting.at<cv::Vec3f>(5, 7)[1] = value;
-                          return painting;
-                        }};
+    const Engine broken = engine_of([=](const Canvas& canvas) {
+      cv::Mat painting = canvas.image.clone();
+      painting.at<cv::Vec3f>(5, 7)[1] = value;
+      return painting;
+    });
     EXPECT_THAT([&] { remove_object(cv::Mat::zeros(32, 32, CV_8UC3), random_discs(Random(0), {32, 32}), broken, {}); },
                 fails_with("not finite"));
   }
+}
+
+/// Small holes all over, some close enough to see each other.
+cv::Mat specks(Random random, cv::Size size) {
+  cv::Mat mask = cv::Mat::zeros(size, CV_8U);
+  for (int count = random.between(1, 40); count > 0; --count)
+    cv::circle(mask, {random.below(size.width), random.below(size.height)}, random.below(14), 255, cv::FILLED);
+  return mask;
+}
+
+TEST(Pipeline, BatchesGiveWhatOneWindowAfterAnotherGives) {
+  Engine engine = sensitive_engine();
+  size_t largest = 0;
+  engine.batch = 5;
+  engine.paint = [&, paint = engine.paint](Canvases canvases) {
+    largest = std::max(largest, canvases.size());
+    return paint(canvases);
+  };
+  for (int trial = 0; trial < 30; ++trial) {
+    Random random(trial);
+    std::vector<Edit> together;
+    std::vector<Edit> in_turn;
+    for (int photo = 0; photo < 3; ++photo) {
+      const cv::Mat pixels = random_pixels(random.fork(photo), random_size(random, 60, 300), CV_8UC3);
+      const cv::Mat mask = specks(random.fork(photo), pixels.size());
+      const RemovalOptions options{.grow = random.between(0, 12)};
+      together.emplace_back(pixels, mask, engine, options);
+      Edit& edit = in_turn.emplace_back(pixels, mask, engine, options);
+      for (size_t window = 0, count = edit.rounds().size(); window < count; ++window) {
+        if (const auto opened = edit.open(window)) edit.close(*opened, engine.paint({&opened->canvas, 1})[0]);
+      }
+    }
+    EXPECT_THAT(fill_all(together, engine), testing::Each(nullptr));
+    for (const auto& [a, b] : std::views::zip(together, in_turn)) EXPECT_TRUE(same(a.result(), b.result())) << trial;
+  }
+  EXPECT_EQ(largest, 5);
+}
+
+TEST(Pipeline, OnePhotosFailureSparesItsBatch) {
+  Engine engine = engine_of([](const Canvas& canvas) {
+    if (canvas.image.at<cv::Vec3f>(0, 0)[0] == 1) fail("too white");
+    return canvas.image;
+  });
+  engine.batch = 3;
+  std::vector<Edit> edits;
+  const cv::Mat mask = cv::Mat::eye(32, 32, CV_8U);
+  for (const int level : {50, 255, 100})
+    edits.emplace_back(cv::Mat(32, 32, CV_8U, level), mask, engine, RemovalOptions());
+  EXPECT_THAT(fill_all(edits, engine), testing::ElementsAre(nullptr, testing::Ne(nullptr), nullptr));
+  EXPECT_TRUE(same(edits[2].result(), cv::Mat(32, 32, CV_8U, 100)));
 }
 
 TEST(Windows, CoverEveryHoleFromInsideThePhoto) {

@@ -34,9 +34,16 @@ def test_only_the_grown_mask_and_its_blend_change(remove, scenes, grow, reach):
     assert changed[allowed].mean() > 0.7
 
 
-@pytest.mark.parametrize("option", ["--seed=1", "--steps=4", "--sampler=dpmpp2m", "--control-scale=0"])
+@pytest.mark.parametrize(
+    "option", ["--seed=1", "--steps=4", "--sampler=dpmpp2m", "--control-scale=0", "--reuse=1", "--precision=fp8"]
+)
 def test_options_take_effect(remove, option):
     assert not np.array_equal(remove(option), remove())
+
+
+def test_fast_only_sets_defaults(remove):
+    assert np.array_equal(remove("--fast", "--steps=6"), remove("--steps=6", "--sampler=dpmpp2m", "--reuse=1"))
+    assert np.array_equal(remove("--fast", "--sampler=euler", "--reuse=0"), remove("--sampler=euler"))
 
 
 def test_the_hole_value_takes_effect(remove, tiny):

@@ -135,3 +135,26 @@ def test_other_widths_and_depths(tmp_path, monkeypatch):
     with torch.no_grad():
         check(tmp_path, parity.vae_case(pipeline, 32, 40))
     check(tmp_path, parity.step_case(pipeline, controlnet, 56, 40, True))
+
+
+@pytest.mark.parametrize("reuse", [1, 2])
+def test_reused_features(tiny, reuse):
+    """diffusers computes everything, and hooks put the kept outputs in place of the new ones."""
+
+    def keeping():
+        outputs = []
+
+        def hook(_module, _inputs, output):
+            outputs.append(output)
+            return outputs[(len(outputs) - 1) // (reuse + 1) * (reuse + 1)]
+
+        return hook
+
+    with (
+        tiny.controlnet.register_forward_hook(keeping()),
+        tiny.pipeline.unet.up_blocks[-2].register_forward_hook(keeping()),
+    ):
+        options = {"steps": 7, "prompt": "grass", "guidance": 2.0, "control_scale": 0.7}
+        case = parity.removal_case(tiny.pipeline, tiny.controlnet, "dpmpp2m", **options)
+    case.arguments.append(f"--reuse={reuse}")
+    check(tiny.folder, case)

@@ -77,7 +77,7 @@ void expect_plain_adamw(const Compute& compute, ranks::Group& group) {
     const double norm = std::sqrt(group.sum(model.optimizer->squared_norm()).item<double>());
     EXPECT_NEAR(norm / torch::nn::utils::clip_grad_norm_(plain, 1), 1, 1e-5);
     oracle.step();
-    model.optimizer->update(0.01, norm);
+    model.optimizer->update(0.01, at::full({}, norm, compute.options().dtype(at::kDouble)));
   }
   for (const auto& [saved, working, expected] : std::views::zip(model.saved(), model.tensors, plain)) {
     EXPECT_LT(relative_error(saved, expected), 1e-5) << compute.describe();
@@ -132,12 +132,13 @@ TEST(Optimizer, AWeightOutsideTheLossHasNoGradient) {
 }
 
 StepResult step_with(Model& model, ranks::Group& group, double factor, bool stop = false) {
-  const Batch batch = [&](const Backward& backward) {
+  const Learn learn = [&](const Tensors&, const Backward& backward) {
     const Tensor loss = loss_of(model.tensors, Random(group.rank())) * factor;
     backward(loss, Pass::Last);
     return Tensors{{"loss", loss}};
   };
-  return run_step([&] { return Batch(batch); }, {1, 0.01, [=] { return stop; }}, *model.optimizer, group);
+  return Stepper(learn, *model.optimizer, group)([] { return Batch([] { return Tensors(); }); },
+                                                 {1, 0.01, [=] { return stop; }});
 }
 
 TEST(Step, ThatIsNotFiniteOnOneRankLeavesNoTraceOnAny) {

@@ -110,6 +110,18 @@ def test_the_ablations_split_the_consistency_loss(tiny, scenes, tmp_path):
     assert none["loss"] == pytest.approx(full["loss_rec"], rel=1e-5)
 
 
+def test_one_sampled_perturbation_counts_twice(tiny, scenes, tmp_path):
+    def consistency(setting):
+        model = [f"base={tiny.folder / 'base'}", f"controlnet={tiny.folder / 'controlnet'}"]
+        still = ["train.steps=12", "train.batch_size=1", "train.learning_rate=1e-30"]
+        train(scenes, tmp_path / setting, *model, *still, setting)
+        return [line["loss_cons"] for line in metrics(tmp_path / setting)]
+
+    steps = zip(*map(consistency, ["mcr.sample_one=true", "mcr.reshape=false", "mcr.dilate=false"]), strict=True)
+    choices = {tuple(sampled == pytest.approx(2 * one, rel=1e-4) for one in both) for sampled, *both in steps}
+    assert choices == {(True, False), (False, True)}
+
+
 @pytest.mark.parametrize("saving", [["train.batch_size=1", "train.accumulation=2"], ["train.recompute=true"]])
 def test_saving_memory_gives_the_same_steps(scenes, trained, tmp_path, saving):
     train(scenes, tmp_path, *saving)

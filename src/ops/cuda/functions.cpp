@@ -111,12 +111,12 @@ struct Geglu : Function<Geglu> {
 /// Its outputs are the norm, and the sum if there is an update.
 struct AddLayerNorm : Function<AddLayerNorm> {
   static variable_list forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias,
-                               const Optional& update, double eps) {
+                               const Optional& update, double eps, void* y_fp8) {
     const Tensor sum = update ? at::empty_like(x) : x;
     const Tensor y = at::empty_like(x);
     const Tensor moments = floats({rows_of(x), 2}, x);
     launch(cuda::layer_norm_forward, x, rows_of(x), width_of(x), read(x), read(update), read(weight), read(bias),
-           static_cast<float>(eps), sum.data_ptr(), y.data_ptr(), moments.data_ptr<float>());
+           static_cast<float>(eps), sum.data_ptr(), y.data_ptr(), y_fp8, moments.data_ptr<float>());
     context->save_for_backward({sum, weight, moments});
     return update ? variable_list{y, sum} : variable_list{y};
   }
@@ -127,7 +127,7 @@ struct AddLayerNorm : Function<AddLayerNorm> {
     const float* moments = saved[2].const_data_ptr<float>();
     const Tensor dy = dense(outputs[0]);
     const Tensor dsum = outputs.size() > 1 ? dense(outputs[1]) : Tensor();
-    variable_list gradients(5);
+    variable_list gradients(6);
     gradients[0] = at::empty_like(sum);
     launch(cuda::layer_norm_backward, sum, rows_of(sum), width_of(sum), read(sum), read(saved[1]), moments, read(dy),
            read(dsum), gradients[0].data_ptr());
@@ -174,13 +174,15 @@ Tensor geglu(const Tensor& x) {
   return in_vectors(width_of(x) / 2) ? Geglu::apply(dense(x)) : plain_kernels().geglu(x);
 }
 
-Normed add_layer_norm(const Tensor& x, const Tensor& update, const Tensor& weight, const Tensor& bias, double eps) {
+Normed add_layer_norm(const Tensor& x, const Tensor& update, const Tensor& weight, const Tensor& bias, double eps,
+                      bool fp8) {
   if (!in_vectors(width_of(x)) || width_of(x) > cuda::kMaxLayerNormWidth) {
-    return plain_kernels().add_layer_norm(x, update, weight, bias, eps);
+    return plain_kernels().add_layer_norm(x, update, weight, bias, eps, fp8);
   }
-  const variable_list outputs =
-      AddLayerNorm::apply(dense(x), dense(weight), dense(bias), dense_if_defined(update), eps);
-  return {update.defined() ? outputs[1] : x, outputs[0]};
+  const Tensor narrow = fp8 ? at::empty(x.sizes(), x.options().dtype(at::kFloat8_e4m3fn)) : Tensor();
+  const variable_list outputs = AddLayerNorm::apply(dense(x), dense(weight), dense(bias), dense_if_defined(update), eps,
+                                                    fp8 ? narrow.data_ptr() : nullptr);
+  return {update.defined() ? outputs[1] : x, outputs[0], narrow};
 }
 
 Tensor add_bias(const Tensor& x, const Tensor& bias, const Tensor& residual) {
@@ -191,7 +193,7 @@ Tensor add_bias(const Tensor& x, const Tensor& bias, const Tensor& residual) {
 }  // namespace
 
 const Kernels* cuda_kernels() {
-  static constexpr Kernels kCuda{group_norm, geglu, add_layer_norm, add_bias};
+  static const Kernels kCuda{group_norm, geglu, add_layer_norm, add_bias, plain_kernels().convolve};
   return &kCuda;
 }
 

@@ -61,8 +61,9 @@ void geglu_forward(Launch launch, int64_t rows, int width, const void* x, void* 
 void geglu_backward(Launch launch, int64_t rows, int width, const void* x, const void* dy, void* dx);
 
 /// `moments` is [rows, 2]: the mean and the inverse standard deviation. Without `update`, `sum` is not written.
+/// `y_fp8`, which may be null, gets y in e4m3.
 void layer_norm_forward(Launch launch, int rows, int width, const void* x, const void* update, const void* weight,
-                        const void* bias, float eps, void* sum, void* y, float* moments);
+                        const void* bias, float eps, void* sum, void* y, void* y_fp8, float* moments);
 /// `dsum`, the gradient that reaches the sum directly, may be null.
 void layer_norm_backward(Launch launch, int rows, int width, const void* sum, const void* weight, const float* moments,
                          const void* dy, const void* dsum, void* dx);

@@ -1,4 +1,6 @@
 // A residual addition and LayerNorm in one pass. A warp holds a row in its registers, `Count` vectors to a lane.
+#include <cuda_fp8.h>
+
 #include <type_traits>
 
 #include "ops/cuda/device.cuh"
@@ -9,6 +11,12 @@ namespace {
 constexpr int kRowsPerBlock = 4;
 
 __device__ __forceinline__ int own_row() { return blockIdx.x * kRowsPerBlock + threadIdx.y; }
+
+/// The conversion saturates.
+__device__ __forceinline__ void store_fp8(void* base, int64_t offset, const Vector& v) {
+  *reinterpret_cast<uint2*>(static_cast<char*>(base) + offset) = {__nv_fp8x4_e4m3(float4{v[0], v[1], v[2], v[3]}).__x,
+                                                                  __nv_fp8x4_e4m3(float4{v[4], v[5], v[6], v[7]}).__x};
+}
 
 /// Calls `body(index, channel)` for each of this lane's vectors.
 template <int Count, class F>
@@ -23,7 +31,7 @@ __device__ __forceinline__ void each_vector(int width, F body) {
 template <class T, int Count>
 __global__ void __launch_bounds__(kWarp* kRowsPerBlock)
     forward(int rows, int width, const void* x, const void* update, const void* weight, const void* bias, float eps,
-            void* sum, void* y, float2* moments) {
+            void* sum, void* y, void* y_fp8, float2* moments) {
   if (own_row() >= rows) return;
   const int64_t start = static_cast<int64_t>(own_row()) * width;
   Vector row[Count];
@@ -51,6 +59,7 @@ __global__ void __launch_bounds__(kWarp* kRowsPerBlock)
     const Vector shift = load<T>(bias, channel);
     each([&](int i) { row[v][i] = (row[v][i] - mean) * inverse_std * scale[i] + shift[i]; });
     store<T>(y, start + channel, row[v]);
+    if (y_fp8) store_fp8(y_fp8, start + channel, row[v]);
   });
 }
 
@@ -121,10 +130,10 @@ int blocks_for(int rows) { return (rows + kRowsPerBlock - 1) / kRowsPerBlock; }
 }  // namespace
 
 void layer_norm_forward(Launch launch, int rows, int width, const void* x, const void* update, const void* weight,
-                        const void* bias, float eps, void* sum, void* y, float* moments) {
+                        const void* bias, float eps, void* sum, void* y, void* y_fp8, float* moments) {
   with_layout(launch, width, [&]<class T, class Count>(T, Count) {
     forward<T, Count::value><<<blocks_for(rows), dim3(kWarp, kRowsPerBlock), 0, launch.stream>>>(
-        rows, width, x, update, weight, bias, eps, sum, y, reinterpret_cast<float2*>(moments));
+        rows, width, x, update, weight, bias, eps, sum, y, y_fp8, reinterpret_cast<float2*>(moments));
   });
 }
 
