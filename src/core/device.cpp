@@ -25,6 +25,11 @@ at::Device choose_device(const std::string& name) {
 
 }  // namespace
 
+Tensor Compute::stage(const Tensor& x) const {
+  const at::DeviceGuard on_device(device);  // or a loader's thread would take memory on the first GPU
+  return device.is_cuda() && x.is_cpu() ? x.pin_memory() : x;
+}
+
 std::string Compute::describe() const {
   return device.str() + (dtype == at::kFloat ? " in fp32" : " in bf16") + (fp8 ? " and fp8" : "");
 }

@@ -16,7 +16,7 @@ struct Compute {
   /// `x` as a network takes it. An undefined tensor stays undefined.
   Tensor cast(const Tensor& x) const { return x.defined() ? x.to(device).to(dtype).contiguous() : x; }
   /// A host tensor in the memory from which `upload` moves it to the device without waiting.
-  Tensor stage(const Tensor& x) const { return device.is_cuda() && x.is_cpu() ? x.pin_memory() : x; }
+  Tensor stage(const Tensor& x) const;
   Tensor upload(const Tensor& x) const { return x.to(device, x.scalar_type(), /*non_blocking=*/true); }
   /// Such as "cuda:0 in bf16".
   std::string describe() const;

@@ -1,3 +1,4 @@
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/core/Event.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -22,7 +23,10 @@ enum class Lane : uint8_t { Side, Capture };
 /// Always the same stream for a lane, since the allocator and cuBLAS keep memory for each stream that they meet.
 CUDAStream stream_of(Lane lane, at::DeviceIndex device) {
   thread_local std::map<std::pair<Lane, at::DeviceIndex>, CUDAStream> streams;
-  return streams.try_emplace({lane, device}, c10::cuda::getStreamFromPool(false, device)).first->second;
+  // The pool has few streams and hands them out in turn, so each needless request brings a shared one nearer.
+  if (!streams.contains({lane, device}))
+    streams.emplace(std::pair{lane, device}, c10::cuda::getStreamFromPool(false, device));
+  return streams.at({lane, device});
 }
 
 void wait_for(CUDAStream earlier, CUDAStream later) {
@@ -58,23 +62,18 @@ std::mutex& capture_mutex() {
 class Graph {
  public:
   Graph(const Graphs::Work& work, const Tensors& inputs, at::Device device, const Graph* sibling)
-      : inputs_(cloned(inputs)) {
+      : pool_(sibling != nullptr ? sibling->pool_ : at::cuda::graph_pool_handle()), inputs_(cloned(inputs)) {
     const std::scoped_lock lock(capture_mutex());
     // A graph has memory of its own, and the allocator gives back nothing while it captures.
     synchronize(device);
     c10::cuda::CUDACachingAllocator::emptyCache();
     on_capture_stream(device, [&] {
-      graph_.capture_begin(sibling != nullptr ? sibling->pool_ : at::cuda::MempoolId_t{0, 0},
-                           cudaStreamCaptureModeThreadLocal);
-      try {
-        outputs_ = work(inputs_);
-      } catch (...) {
-        graph_.capture_end();  // the stream is unusable until its capture ends
-        throw;
-      }
-      graph_.capture_end();
+      graph_.capture_begin(pool_, cudaStreamCaptureModeThreadLocal);
+      const std::exception_ptr in_work = failure_of([&] { outputs_ = work(inputs_); });
+      const std::exception_ptr at_end = failure_of([&] { graph_.capture_end(); });  // the stream is unusable until then
+      if (at_end) abandon_pool(device.index());
+      if (in_work || at_end) std::rethrow_exception(in_work ? in_work : at_end);
     });
-    pool_ = graph_.pool();
   }
 
   Tensors operator()(const Tensors& inputs) {
@@ -86,6 +85,14 @@ class Graph {
   }
 
  private:
+  /// After a capture that CUDA has invalidated, LibTorch 2.11 leaves its allocators capturing.
+  void abandon_pool(at::DeviceIndex device) const {
+    if (failure_of([&] { c10::cuda::CUDACachingAllocator::endAllocateToPool(device, pool_); })) return;  // it had ended
+    at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool_);
+    c10::cuda::CUDACachingAllocator::releasePool(device, pool_);
+    at::getHostAllocator(at::kCUDA)->release_pool(pool_);
+  }
+
   at::cuda::CUDAGraph graph_;
   at::cuda::MempoolId_t pool_;
   Tensors inputs_, outputs_;
@@ -189,10 +196,11 @@ Tensors Graphs::operator()(const Work& work, const Tensors& inputs, int variant)
   if (kept == 0 || !device.is_cuda()) return work(inputs);
   if (graphs.contains(key)) return graphs.at(key)(inputs);
 
-  if (met.insert(key).second) {
+  if (!met.contains(key)) {
     clear();  // a plain run cannot use their memory, and may need as much
     Tensors outputs;
     on_capture_stream(device, [&] { outputs = work(inputs); });
+    met.insert(key);  // only now is everything that the work keeps really computed
     return outputs;
   }
   if (graphs.size() == kept) clear();
