@@ -44,7 +44,7 @@ int main(int argc, char** argv) {
       ->check(not_empty);
   app.add_option("--output", output, "The folder for the results")->required()->check(not_empty);
   app.add_option("--steps", model.steps, "Denoising steps; 20 by default");
-  app.add_flag("--fast", model.fast, "About three times as fast, for a little quality: fewer steps, and --reuse 1");
+  app.add_flag("--fast", model.fast, "About twice as fast, for a little quality: dpmpp2m in 19 steps, with --reuse 2");
   app.add_option("--reuse", model.reuse, "After each step through all of SDXL, how many reuse its inner features")
       ->check(tools::within(0, 1000));
   app.add_option("--seed", options.seed, "Chooses the noise")->capture_default_str()->check(tools::within(0, 0x1p64));

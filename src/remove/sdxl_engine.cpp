@@ -41,11 +41,11 @@ Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int 
 }
 
 sdxl::InpaintSettings sampling_for(const ModelOptions& options) {
-  return {.steps = options.steps.value_or(options.fast ? 12 : 20),
+  return {.steps = options.steps.value_or(options.fast ? 19 : 20),
           .sampler = options.fast && options.sampler.empty() ? "dpmpp2m" : options.sampler,
           .guidance = options.guidance.value_or(sdxl::kDefaultGuidance),
           .control_scale = options.control_scale,
-          .reuse = options.reuse.value_or(options.fast ? 1 : 0)};
+          .reuse = options.reuse.value_or(options.fast ? 2 : 0)};
 }
 
 Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options) {

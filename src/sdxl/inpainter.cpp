@@ -99,7 +99,8 @@ Tensor Inpainter::operator()(const Tensor& image, const Tensor& hole, const Tens
   Tensors kept;
   int64_t steps_taken = 0;
   const auto step = [&](const Tensor& latent, double timestep) {
-    const bool is_whole = steps_taken++ % (settings_.reuse + 1) == 0;
+    const int64_t index = steps_taken++;
+    const bool is_whole = index % (settings_.reuse + 1) == 0 || steps_taken == settings_.steps;
     Tensors inputs = is_whole ? Tensors{{"hint", hint}} : kept;
     inputs.insert(
         {{"latent", latent}, {"timestep", at::full({1}, timestep, latent.options())}, {"time_ids", time_ids}});

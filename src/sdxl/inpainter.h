@@ -19,7 +19,7 @@ struct InpaintSettings {
   double control_scale = 1;
   double hole_value = kHoleValue;
   /// After each step through all the networks, this many reuse the ControlNet's and the U-Net's inner features, as
-  /// DeepCache does. Above 0 it changes the result.
+  /// DeepCache does. The last step never does. Above 0 it changes the result.
   int64_t reuse = 0;
   bool use_graphs = true;
 };

@@ -42,7 +42,7 @@ def test_options_take_effect(remove, option):
 
 
 def test_fast_only_sets_defaults(remove):
-    assert np.array_equal(remove("--fast", "--steps=6"), remove("--steps=6", "--sampler=dpmpp2m", "--reuse=1"))
+    assert np.array_equal(remove("--fast", "--steps=6"), remove("--steps=6", "--sampler=dpmpp2m", "--reuse=2"))
     assert np.array_equal(remove("--fast", "--sampler=euler", "--reuse=0"), remove("--sampler=euler"))
 
 

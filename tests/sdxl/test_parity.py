@@ -146,7 +146,7 @@ def test_reused_features(tiny, reuse):
 
         def hook(_module, _inputs, output):
             outputs.append(output)
-            return outputs[(len(outputs) - 1) // (reuse + 1) * (reuse + 1)]
+            return output if len(outputs) == 8 else outputs[(len(outputs) - 1) // (reuse + 1) * (reuse + 1)]
 
         return hook
 
@@ -154,7 +154,7 @@ def test_reused_features(tiny, reuse):
         tiny.controlnet.register_forward_hook(keeping()),
         tiny.pipeline.unet.up_blocks[-2].register_forward_hook(keeping()),
     ):
-        options = {"steps": 7, "prompt": "grass", "guidance": 2.0, "control_scale": 0.7}
+        options = {"steps": 8, "prompt": "grass", "guidance": 2.0, "control_scale": 0.7}
         case = parity.removal_case(tiny.pipeline, tiny.controlnet, "dpmpp2m", **options)
     case.arguments.append(f"--reuse={reuse}")
     check(tiny.folder, case)
