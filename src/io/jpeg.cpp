@@ -9,6 +9,8 @@
 #include <jerror.h>
 // clang-format on
 
+#include <opencv2/geometry/2d.hpp>
+
 #include "core/error.h"
 
 namespace mcr::io {
@@ -105,6 +107,8 @@ std::string_view data_of(jpeg_saved_marker_ptr marker) {
 std::string encode_like(Reader& original, cv::Mat pixels) {
   Writer writer(original);
   writer.in_color_space = original.pixel_space();
+  writer.image_width = pixels.cols;
+  writer.image_height = pixels.rows;
   jpeg_start_compress(&writer, TRUE);
   for (int y = 0; y < pixels.rows; ++y) {
     JSAMPROW row = pixels.ptr(y);
@@ -142,21 +146,27 @@ cv::Mat decode_jpeg(std::string_view bytes, int shrink) {
 std::string patch_jpeg(std::string_view bytes, const cv::Mat& pixels, const cv::Mat& changed, const std::string& exif) {
   Reader original(bytes);
   jvirt_barray_ptr* coefficients = jpeg_read_coefficients(&original);
-  const std::string encoded = encode_like(original, pixels);
+  // Only whole units of blocks around the change are compressed again.
+  const cv::Size unit(DCTSIZE * original.max_h_samp_factor, DCTSIZE * original.max_v_samp_factor);
+  const cv::Rect box = cv::boundingRect(changed);
+  const auto unit_at = [&](cv::Point point) {
+    return cv::Rect({point.x - point.x % unit.width, point.y - point.y % unit.height}, unit);
+  };
+  const cv::Rect part = (unit_at(box.tl()) | unit_at(box.br())) & cv::Rect({}, pixels.size());
+  const std::string encoded = encode_like(original, pixels(part));
   Reader edited(encoded);
   jvirt_barray_ptr* replacements = jpeg_read_coefficients(&edited);
 
   for (int index = 0; index < original.num_components; ++index) {
     const jpeg_component_info& component = original.comp_info[index];
-    const cv::Size block(DCTSIZE * original.max_h_samp_factor / component.h_samp_factor,
-                         DCTSIZE * original.max_v_samp_factor / component.v_samp_factor);
-    for (int y = 0; y * block.height < pixels.rows; ++y) {
-      const cv::Rect band = cv::Rect(0, y * block.height, pixels.cols, block.height) & cv::Rect({}, pixels.size());
+    const cv::Size block(unit.width / component.h_samp_factor, unit.height / component.v_samp_factor);
+    for (int y = 0; y * block.height < part.height; ++y) {
+      const cv::Rect band = cv::Rect(part.x, part.y + y * block.height, part.width, block.height) & part;
       if (!cv::hasNonZero(changed(band))) continue;
-      JBLOCKROW to = original.blocks(coefficients[index], y);
+      JBLOCKROW to = original.blocks(coefficients[index], part.y / block.height + y) + part.x / block.width;
       JBLOCKROW from = edited.blocks(replacements[index], y);
-      for (int x = 0; x * block.width < pixels.cols; ++x) {
-        if (cv::hasNonZero(changed(cv::Rect({x * block.width, band.y}, block) & band)))
+      for (int x = 0; x * block.width < part.width; ++x) {
+        if (cv::hasNonZero(changed(cv::Rect({part.x + x * block.width, band.y}, block) & band)))
           std::ranges::copy(from[x], to[x]);
       }
     }

@@ -54,7 +54,8 @@ cv::Scalar colour_shift(const cv::Mat& picture, const cv::Mat& painted, const cv
 
 /// Puts `painted` into the hole, and fades it out over `width` pixels around that.
 void blend(cv::Mat window, const cv::Mat& painted, const cv::Mat& hole, int width) {
-  const cv::Rect reach = cv::boundingRect(masks::dilate(hole, width));
+  const cv::Rect reach =
+      (cv::boundingRect(hole) - cv::Point(width, width) + cv::Size(2 * width, 2 * width)) & cv::Rect({}, hole.size());
   cv::Mat distance;
   cv::distanceTransform(~hole(reach), distance, cv::DIST_C, 3);
   for (int top = 0; top < reach.height; top += kBlendRows) {
