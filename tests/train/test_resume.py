@@ -173,7 +173,7 @@ def test_data_that_has_moved_is_the_same_data(scenes, trained, tmp_path):
 
 
 def test_a_run_that_ends_diverged_has_failed(scenes, tmp_path):
-    said = train(scenes, tmp_path, "train.learning_rate=1", "train.max_grad_norm=0", "train.steps=19", status=1)
+    said = train(scenes, tmp_path, "train.learning_rate=1", "train.weight_decay=1e6", "train.steps=19", status=1)
     assert "steps in a row were not finite" in said
     assert not (tmp_path / "model").exists()
 
