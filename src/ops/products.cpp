@@ -31,11 +31,6 @@ Tensor onednn_linear(const Tensor& x, const Tensor& weight, const std::optional<
   return call_onednn("mkldnn::_linear_pointwise", x, weight, bias, "none", no_scalars(), "");
 }
 
-/// oneDNN copies transposed operands first, which only its lead with AVX-512 makes up for.
-Tensor backward_product(const Tensor& a, const Tensor& b) {
-  return at::get_cpu_capability() == "AVX512" ? onednn_linear(a, b.t(), std::nullopt) : a.matmul(b);
-}
-
 struct OnednnLinear : torch::autograd::Function<OnednnLinear> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight,
                         const std::optional<Tensor>& bias) {
@@ -48,14 +43,20 @@ struct OnednnLinear : torch::autograd::Function<OnednnLinear> {
     const variable_list saved = context->get_saved_variables();
     const Tensor rows = outputs[0].flatten(0, -2);
     variable_list gradients(3);
-    if (context->needs_input_grad(0)) gradients[0] = backward_product(outputs[0], saved[1]);
-    if (saved[0].defined()) gradients[1] = backward_product(rows.t(), saved[0].flatten(0, -2));
+    if (context->needs_input_grad(0)) gradients[0] = cpu_product(outputs[0], saved[1]);
+    if (saved[0].defined()) gradients[1] = cpu_product(rows.t(), saved[0].flatten(0, -2));
     if (context->saved_data["bias"].toBool()) gradients[2] = rows.sum(0);
     return gradients;
   }
 };
 
 }  // namespace
+
+Tensor cpu_product(const Tensor& a, const Tensor& b) {
+  // oneDNN copies transposed operands first, which only its lead with AVX-512 makes up for.
+  static const bool has_avx512 = at::get_cpu_capability() == "AVX512";
+  return has_avx512 ? onednn_linear(a, b.t(), std::nullopt) : a.matmul(b);
+}
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   if (weight.is_mkldnn()) return onednn_linear(x, weight, if_defined(bias));

@@ -8,6 +8,9 @@ namespace mcr::ops {
 /// x: [..., in]; weight: [out, in]; `bias` may be undefined.
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias);
 
+/// a times b in float32 on the CPU, where either may be transposed. It is not differentiable.
+Tensor cpu_product(const Tensor& a, const Tensor& b);
+
 struct ConvOptions {
   int64_t stride = 1;
   int64_t padding = 1;

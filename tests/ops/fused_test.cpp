@@ -50,7 +50,7 @@ TEST(Kernels, ConvolveAsLibTorchDoesInFloat64) {
     const int64_t out = 8L * random.between(8, 20);
     // The first has more tiles than are transformed at a time.
     const int64_t height = trial == 0 ? 150 : random.between(1, 30);
-    const int64_t width = trial == 0 ? 130 : 200 / height + random.between(1, 9);
+    const int64_t width = trial == 0 ? 130 : 700 / height + random.between(1, 9);
     const Tensor x = normal(random.fork("x"), {random.between(1, 3), height, width, in});
     const Tensor weight = normal(random.fork("weight"), {out, in, 3, 3});
     const Tensor seed = normal(random.fork("seed"), {x.size(0), height, width, out});

@@ -4,6 +4,7 @@
 
 #include "ops/cpu/kernels.h"
 #include "ops/cpu/loops.h"
+#include "ops/products.h"
 
 namespace mcr::ops::cpu {
 namespace {
@@ -18,15 +19,18 @@ constexpr int64_t kBytesAtATime = 12 << 20;  // of transformed tiles, so that th
 
 using Cells = std::array<float*, kCells>;
 
-/// [36, rows, width]. The planes are a little apart, or all would fall into the same sets of the cache.
-Tensor new_planes(int64_t rows, int64_t width) {
-  return at::empty_strided({kCells, rows, width}, {rows * width + 48, width, 1}, at::kFloat);
+/// 36 matrices of one shape, each contiguous.
+using Planes = std::vector<Tensor>;
+
+/// They lie a little apart, or all would fall into the same sets of the cache.
+Planes new_planes(int64_t rows, int64_t width) {
+  return at::empty_strided({kCells, rows, width}, {rows * width + 48, width, 1}, at::kFloat).unbind();
 }
 
-Cells cells_of(const Tensor& planes, int64_t row) {
+Cells cells_of(const Planes& planes, int64_t row) {
   Cells cells{};
-  float* start = planes.data_ptr<float>() + row * planes.stride(1);
-  for (int64_t i = 0; i < kCells; ++i) cells[i] = start + i * planes.stride(0);
+  const int64_t offset = row * planes[0].size(1);
+  for (int64_t i = 0; i < kCells; ++i) cells[i] = static_cast<float*>(planes[i].mutable_data_ptr()) + offset;
   return cells;
 }
 
@@ -48,8 +52,8 @@ class Tiles {
   int64_t count() const { return picture_.size(0) * down_ * across_; }
 
   /// Some tiles in Winograd's basis: those of an input with the ring of pixels around them.
-  Tensor read(Basis basis, int64_t first, int64_t count) {
-    Tensor planes = new_planes(count, picture_.size(3));
+  Planes read(Basis basis, int64_t first, int64_t count) {
+    Planes planes = new_planes(count, picture_.size(3));
     each_row(count, [&](int64_t i) {
       const Cells from = pixels(first + i, basis == Basis::Input ? 1 : 0, outside_.data());
       change_basis(basis, from.data(), cells_of(planes, i).data(), picture_.size(3));
@@ -57,8 +61,8 @@ class Tiles {
     return planes;
   }
 
-  void write(const Tensor& planes, int64_t first) {
-    at::parallel_for(0, planes.size(1), 4, [&](int64_t begin, int64_t end) {
+  void write(const Planes& planes, int64_t first) {
+    at::parallel_for(0, planes[0].size(0), 4, [&](int64_t begin, int64_t end) {
       std::vector<float> discarded(picture_.size(3));
       for (int64_t i = begin; i < end; ++i) {
         change_basis(Basis::Output, cells_of(planes, i).data(), pixels(first + i, 0, discarded.data()).data(),
@@ -96,10 +100,10 @@ Cells taps_of(const Tensor& filters, int64_t out, bool flipped) {
   return cells;
 }
 
-/// [36, out, in]
-Tensor transformed(const Tensor& weight, bool flipped) {
+/// Each plane is [out, in].
+Planes transformed(const Tensor& weight, bool flipped) {
   const Tensor filters = to_nhwc(weight).contiguous();
-  Tensor planes = new_planes(weight.size(0), weight.size(1));
+  Planes planes = new_planes(weight.size(0), weight.size(1));
   each_row(weight.size(0), [&](int64_t out) {
     change_basis(Basis::Filter, taps_of(filters, out, flipped).data(), cells_of(planes, out).data(), weight.size(1));
   });
@@ -113,23 +117,27 @@ void in_runs(int64_t tiles, int64_t channels, const auto& body) {
   for (int64_t first = 0; first < tiles; first += length) body(first, std::min(length, tiles - first));
 }
 
-/// The 36 products, shared out whole among the threads.
-void multiply(const Tensor& result, const Tensor& a, const Tensor& b, bool adds) {
+/// What `product` gives for each plane. They are shared out whole among the threads.
+Planes for_each_plane(const auto& product) {
+  Planes planes(kCells);
   at::parallel_for(0, kCells, 1, [&](int64_t first, int64_t last) {
     const at::AutoDispatchBelowADInplaceOrView no_autograd;
-    for (int64_t i = first; i < last; ++i) result[i].addmm_(a[i], b[i], adds ? 1 : 0);
+    for (int64_t i = first; i < last; ++i) planes[i] = product(i);
   });
+  return planes;
 }
 
-/// filters: [36, in, out]
-Tensor filtered(const Tensor& x, const Tensor& filters) {
-  Tensor y = at::empty({x.size(0), x.size(1), x.size(2), filters.size(2)}, x.options());
+/// The convolution, or with `backward`, its transpose.
+Tensor filtered(const Tensor& x, const Tensor& weight, bool backward) {
+  const Planes filters = transformed(weight, backward);
+  Tensor y = at::empty({x.size(0), x.size(1), x.size(2), weight.size(backward ? 1 : 0)}, x.options());
   Tiles inputs(x.contiguous());
   Tiles outputs(y);
   in_runs(inputs.count(), x.size(3) + y.size(3), [&](int64_t first, int64_t count) {
-    const Tensor products = new_planes(count, y.size(3));
-    multiply(products, inputs.read(Basis::Input, first, count), filters, false);
-    outputs.write(products, first);
+    const Planes tiles = inputs.read(Basis::Input, first, count);
+    outputs.write(
+        for_each_plane([&](int64_t i) { return cpu_product(tiles[i], backward ? filters[i] : filters[i].t()); }),
+        first);
   });
   return y;
 }
@@ -137,10 +145,14 @@ Tensor filtered(const Tensor& x, const Tensor& filters) {
 Tensor weight_gradient(const Tensor& x, const Tensor& dy) {
   Tiles inputs(x.contiguous());
   Tiles gradients(dy.contiguous());
-  const Tensor sums = new_planes(dy.size(3), x.size(3));
+  Planes sums;
   in_runs(inputs.count(), x.size(3) + dy.size(3), [&](int64_t first, int64_t count) {
-    multiply(sums, gradients.read(Basis::OutputGradient, first, count).transpose(1, 2),
-             inputs.read(Basis::Input, first, count), first > 0);
+    const Planes tiles = inputs.read(Basis::Input, first, count);
+    const Planes slopes = gradients.read(Basis::OutputGradient, first, count);
+    sums = for_each_plane([&](int64_t i) {
+      const Tensor product = cpu_product(slopes[i].t(), tiles[i]);
+      return first == 0 ? product : sums[i].add_(product);
+    });
   });
   const Tensor filters = at::empty({dy.size(3), 3, 3, x.size(3)}, x.options());
   each_row(dy.size(3), [&](int64_t out) {
@@ -152,12 +164,12 @@ Tensor weight_gradient(const Tensor& x, const Tensor& dy) {
 struct Winograd : torch::autograd::Function<Winograd> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight) {
     context->save_for_backward({weight.requires_grad() ? x : Tensor(), weight});
-    return filtered(x, transformed(weight, false).transpose(1, 2));
+    return filtered(x, weight, false);
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& outputs) {
     const variable_list saved = context->get_saved_variables();
-    return {context->needs_input_grad(0) ? filtered(outputs[0], transformed(saved[1], true)) : Tensor(),
+    return {context->needs_input_grad(0) ? filtered(outputs[0], saved[1], true) : Tensor(),
             saved[0].defined() ? weight_gradient(saved[0], outputs[0]) : Tensor()};
   }
 };
@@ -168,7 +180,7 @@ bool convolves_faster(const Tensor& x, const Tensor& weight) {
   const auto suits = [](int64_t channels) { return channels >= 64 && channels % kVector == 0; };
   // Changing the pixels' basis pays only with many channels, and changing the weights' only with many pixels. The
   // batch plays no part, so that a picture gets the same result in any.
-  return loops_can_run() && suits(weight.size(0)) && suits(weight.size(1)) && x.size(1) * x.size(2) >= 200;
+  return loops_can_run() && suits(weight.size(0)) && suits(weight.size(1)) && x.size(1) * x.size(2) >= 700;
 }
 
 Tensor convolve(const Tensor& x, const Tensor& weight) { return Winograd::apply(x, weight); }
