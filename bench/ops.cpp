@@ -87,7 +87,7 @@ double product_rate(const Compute& compute) {
   const int64_t side = compute.device.is_cuda() ? 8192 : 2048;
   const Tensor x = at::randn({side, side}, compute.options());
   double best = INFINITY;
-  for (int run = 0; run < 5; ++run) {  // LibTorch's own choice of library, and ours
+  for (int run = 0; run < 20; ++run) {  // LibTorch's own choice of library, and ours
     best = std::min({best, seconds_for([&] { at::linear(x, x); }, compute.device),
                      seconds_for([&] { ops::linear(x, x, {}); }, compute.device)});
   }

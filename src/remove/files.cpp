@@ -9,8 +9,7 @@
 namespace mcr::removal {
 namespace {
 
-constexpr int64_t kGroupPixels = 32'000'000;  // a group takes no more photos once it has this many
-constexpr size_t kGroupsPerDevice = 3;        // one being read, one painted and one written
+constexpr size_t kGroupsPerDevice = 3;  // one being read, one painted and one written
 
 /// The failure as an Error that names the photo.
 std::exception_ptr naming(const Job& job, const std::exception_ptr& failure) {
@@ -43,14 +42,18 @@ std::optional<Original> read(const Job& job, const Engine& engine, const Removal
   }
 }
 
+struct Group {
+  std::span<const Job> jobs;
+  int64_t pixels = 0;
+};
+
 /// Takes the next group off the jobs.
-std::span<const Job> next_group(std::span<const Job>& jobs, size_t most) {
+Group next_group(std::span<const Job>& jobs, size_t most, int64_t enough_pixels) {
   size_t count = 0;
-  for (int64_t pixels = 0; count < std::min(most, jobs.size()) && pixels < kGroupPixels; ++count) {
-    // A bad file fails later, in its turn.
-    failure_of([&] { pixels += most > 1 ? io::photo_size(jobs[count].photo).area() : 0; });
-  }
-  return std::exchange(jobs, jobs.subspan(count)).first(count);
+  int64_t pixels = 0;
+  for (; count < std::min(most, jobs.size()) && pixels < enough_pixels; ++count)
+    failure_of([&] { pixels += io::photo_size(jobs[count].photo).area(); });  // a bad file fails later, in its turn
+  return {std::exchange(jobs, jobs.subspan(count)).first(count), pixels};
 }
 
 }  // namespace
@@ -79,22 +82,33 @@ std::vector<std::exception_ptr> remove_files(std::span<const Job> jobs, const En
   return failures;
 }
 
-void remove_in_groups(std::span<const Job> jobs, EnginePool& pool, const RemovalOptions& options,
-                      const OnDone& on_done) {
+void remove_in_groups(std::span<const Job> jobs, EnginePool& pool, const RemovalOptions& options, const OnDone& on_done,
+                      int64_t group_pixels) {
   const size_t batch = pool.engine().batch;
-  const size_t devices = pool.widen((jobs.size() + batch - 1) / batch);
-  const size_t threads = std::min(jobs.size(), kGroupsPerDevice * devices);
+  const size_t threads = std::min(jobs.size(), kGroupsPerDevice * pool.widen((jobs.size() + batch - 1) / batch));
   std::mutex mutex;
-  std::exception_ptr stopped;  // by `on_done`
-  const auto work = [&] {
-    for (std::unique_lock lock(mutex); !jobs.empty() && !stopped;) {
-      const std::span<const Job> group = next_group(jobs, batch);
+  std::condition_variable ended;
+  int64_t room = group_pixels * static_cast<int64_t>(threads);  // so that huge photos go through one at a time
+  std::exception_ptr stopped;
+  const auto take_groups = [&] {
+    for (std::unique_lock lock(mutex);; ended.notify_all()) {
+      ended.wait(lock, [&] { return room > 0 || stopped; });
+      if (jobs.empty() || stopped) return;
+      const Group group = next_group(jobs, batch, group_pixels);
+      room -= group.pixels;
       lock.unlock();
-      const std::vector<std::exception_ptr> failures = remove_files(group, pool.engine(), options);
+      const std::vector<std::exception_ptr> failures = remove_files(group.jobs, pool.engine(), options);
       lock.lock();
-      for (size_t i = 0; i < group.size() && !stopped; ++i)
-        stopped = failure_of([&] { on_done(group[i], failures[i] ? describe(failures[i]) : ""); });
+      room += group.pixels;
+      for (size_t i = 0; i < failures.size() && !stopped; ++i)
+        stopped = failure_of([&] { on_done(group.jobs[i], failures[i] ? describe(failures[i]) : ""); });
     }
+  };
+  const auto work = [&] {
+    const std::exception_ptr failure = failure_of(take_groups);
+    const std::scoped_lock lock(mutex);
+    if (failure) stopped = failure;
+    ended.notify_all();
   };
   std::vector<std::future<void>> running(threads);
   for (std::future<void>& thread : running) thread = std::async(std::launch::async, work);

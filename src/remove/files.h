@@ -11,7 +11,8 @@ std::vector<std::exception_ptr> remove_files(std::span<const Job> jobs, const En
 
 /// The same for any number of jobs, in small groups on several threads, so that the devices paint one group while
 /// others are read and written. The groups depend only on the jobs, and so do the results.
-void remove_in_groups(std::span<const Job> jobs, EnginePool& pool, const RemovalOptions& options,
-                      const OnDone& on_done);
+/// A group takes no more photos once it has `group_pixels`, and larger ones leave room for fewer groups at a time.
+void remove_in_groups(std::span<const Job> jobs, EnginePool& pool, const RemovalOptions& options, const OnDone& on_done,
+                      int64_t group_pixels = 32'000'000);
 
 }  // namespace mcr::removal

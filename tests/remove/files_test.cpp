@@ -56,6 +56,17 @@ TEST_F(Folder, UsesEveryDeviceThatLoadsAndGivesWhatEachPhotoGetsAlone) {
         << job.photo;
 }
 
+TEST_F(Folder, HoldsOneHugePhotoAtATime) {
+  EnginePool pool({sensitive_engine});
+  size_t done = 0;
+  const OnDone spoil_next = [&](const Job& job, const std::string&) {
+    EXPECT_EQ(job.photo, jobs[done].photo);
+    if (++done < jobs.size()) io::fs::remove(jobs[done].mask);  // which a photo that had begun would not notice
+  };
+  remove_in_groups(jobs, pool, {}, spoil_next, 10);
+  for (const Job& job : jobs) EXPECT_EQ(io::fs::exists(job.result), &job == jobs.data());
+}
+
 TEST_F(Folder, StopsWhenTheCallerThrows) {
   EnginePool pool({sensitive_engine});
   EXPECT_THAT([&] { remove_in_groups(jobs, pool, {}, [](const Job&, const std::string&) { fail("enough"); }); },
