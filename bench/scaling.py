@@ -63,7 +63,7 @@ class Cases:
         return scenes / "images", scenes / "masks"
 
     def start_up(self, factor: int) -> Command:
-        """From the start to the last of 1 small photo, in one step"""
+        """Start-up, and 1 small photo in one step"""
         return self._removal(self._scenes(factor), "--steps=1")
 
     def small_photos(self, factor: int) -> Command:
@@ -125,7 +125,7 @@ class Cases:
         return ["mcr_bench", "data", f"--config={ROOT / 'configs/sdxl_mcr.yaml'}", "--photos=40", "--set", *settings]
 
     def saving(self, factor: int, steps: int = 1) -> Command:
-        """One step of 9 million parameters, with its checkpoint and model"""
+        """One step of 8.5 million parameters, with its checkpoint and model"""
         network = [
             f"texture.width={16 if factor == 1 else 48}",
             "texture.depth=4",

@@ -1,7 +1,8 @@
 #include "ops/cpu/loops.h"
 
 // glibc's vector form, which <math.h> declares only under -ffast-math.
-extern "C" __attribute__((simd("notinbranch"), const)) float expf(float) noexcept;  // NOLINT
+#pragma omp declare simd notinbranch
+extern "C" [[gnu::const]] float expf(float) noexcept;
 
 namespace mcr::ops::cpu {
 namespace {
