@@ -1,8 +1,10 @@
 #include "ops/cpu/loops.h"
 
 // glibc's vector form, which <math.h> declares only under -ffast-math.
+extern "C" {
 #pragma omp declare simd notinbranch
-extern "C" [[gnu::const]] float expf(float) noexcept;
+[[gnu::const]] float expf(float) noexcept;
+}
 
 namespace mcr::ops::cpu {
 namespace {
