@@ -55,7 +55,7 @@ struct OnednnLinear : torch::autograd::Function<OnednnLinear> {
 Tensor cpu_product(const Tensor& a, const Tensor& b) {
   // oneDNN copies transposed operands first, which only its lead with AVX-512 makes up for.
   static const bool has_avx512 = at::get_cpu_capability() == "AVX512";
-  return has_avx512 ? onednn_linear(a, b.t(), std::nullopt) : a.matmul(b);
+  return has_avx512 && suits_onednn(a) ? onednn_linear(a, b.t(), std::nullopt) : a.matmul(b);
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
