@@ -133,7 +133,7 @@ nlohmann::json time_removal(const bench::Models& models, const Options& options,
   const cv::Mat mask = mask_of(0, options.size);
   const auto work = [&] {
     std::vector<removal::Edit> edits;
-    while (std::ssize(edits) < options.pictures) edits.emplace_back(photo, mask, engine, RemovalOptions());
+    while (std::ssize(edits) < options.pictures) edits.emplace_back(photo.clone(), mask, engine, RemovalOptions());
     if (const auto failure = removal::fill_all(edits, engine)[0]) std::rethrow_exception(failure);
   };
   return measure(work, options, compute);

@@ -1,12 +1,8 @@
 # Every source compiles once, into this library. The programs and the tests link it.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp data/layouts/*.cpp ops/cpu/*.cpp)
-list(FILTER sources EXCLUDE REGEX "_(cuda|libarchive|none).cpp$")
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp data/layouts/*.cpp io/*/*.cpp ops/cpu/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_(cuda|curl|libarchive|none).cpp$")
 add_library(mcr_internal STATIC ${sources})
-target_include_directories(mcr_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(mcr_internal
-  PUBLIC LibTorch::cpu ${OpenCV_LIBS} nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads OpenMP::OpenMP_CXX
-  PkgConfig::Plain simdjson::simdjson  # public because they define macros, and the programs reuse the precompiled header
-  PRIVATE yaml-cpp::yaml-cpp Crc32c::crc32c)
+target_link_libraries(mcr_internal PUBLIC mcr_headers OpenMP::OpenMP_CXX PRIVATE ${MCR_PARSING_LIBRARIES} Crc32c::crc32c)
 set_source_files_properties(ranks/backends.cpp PROPERTIES COMPILE_OPTIONS "-isystem${PROJECT_SOURCE_DIR}/third_party")
 set_source_files_properties(ops/cpu/loops.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-mavx2;-mfma")
@@ -16,6 +12,7 @@ target_precompile_headers(mcr_internal PRIVATE
 if(MCR_CUDA)
   add_library(mcr_kernels STATIC ops/cuda/elementwise.cu ops/cuda/group_norm.cu ops/cuda/layer_norm.cu ops/cuda/tiling.cpp)
   target_include_directories(mcr_kernels PRIVATE .)
+  set_target_properties(mcr_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(mcr_kernels PUBLIC CUDA::cudart)
   target_sources(mcr_internal PRIVATE core/gpu_cuda.cpp ops/cuda/functions.cpp ranks/nccl_cuda.cpp)
   list(TRANSFORM LibTorch_NCCL_INCLUDE_DIRS PREPEND -idirafter OUTPUT_VARIABLE nccl_options)
@@ -32,3 +29,25 @@ if(MCR_TAR)
 else()
   target_sources(mcr_internal PRIVATE io/tar_none.cpp)
 endif()
+
+if(MCR_HUB)
+  find_package(CURL 7.87 REQUIRED)  # it keeps a token from other hosts, ports and schemes
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  target_sources(mcr_internal PRIVATE io/hub/client_curl.cpp io/hub/http_curl.cpp)
+  target_link_libraries(mcr_internal PRIVATE CURL::libcurl OpenSSL::Crypto)
+else()
+  target_sources(mcr_internal PRIVATE io/hub/client_none.cpp)
+endif()
+
+# The library that apps link: what the functions of include/mcr reach in mcr_internal, and only they show.
+add_library(mcr SHARED "$<FILTER:$<TARGET_OBJECTS:mcr_internal>,INCLUDE,/api/[a-z_]+.cpp.o$>")
+add_library(mcr::mcr ALIAS mcr)
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/mcr/*.h)
+target_sources(mcr PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})
+target_compile_features(mcr PUBLIC cxx_std_20)
+target_link_libraries(mcr PUBLIC opencv_core opencv_imgproc opencv_imgcodecs PRIVATE mcr_internal)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+target_link_options(mcr PRIVATE "LINKER:--version-script=${exports},--no-undefined" INTERFACE "LINKER:--allow-shlib-undefined")
+set_target_properties(mcr PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

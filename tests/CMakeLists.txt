@@ -1,6 +1,11 @@
 add_program(mcr_probe mcr_probe.cpp)
 add_program(mcr_records mcr_records.cpp)
 
+# The fuzzer and the examples have builds of their own. This one compiles them for its warnings, and for clang-tidy.
+file(GLOB examples CONFIGURE_DEPENDS ../examples/*.cpp)
+add_library(mcr_checked OBJECT fuzz/fuzz.cpp ${examples})
+target_link_libraries(mcr_checked PRIVATE mcr_headers)
+
 find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_program(mcr_tests ${sources} ../bench/bridge.cpp ../bench/census.cpp ../bench/shapes.cpp)

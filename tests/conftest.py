@@ -1,3 +1,4 @@
+import os
 import shutil
 from types import SimpleNamespace
 
@@ -5,7 +6,10 @@ import pytest
 import torch
 
 import models
+from hub_server import Hub
 from programs import run, train
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's own tests have a server on this machine
 
 
 @pytest.fixture(autouse=True)
@@ -46,3 +50,15 @@ def trained(scenes, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(trained):
     return trained / "model"
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub without models, and an empty cache, for the programs to use."""
+    hub = Hub()
+    with hub.serving("hub") as endpoint, hub.serving("storage") as hub.storage:
+        for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))]:
+            monkeypatch.delenv(name)
+        for name, value in {"HF_ENDPOINT": endpoint + "/", "HF_HOME": tmp_path / "hf", "no_proxy": "*"}.items():
+            monkeypatch.setenv(name, str(value))
+        yield hub

@@ -7,6 +7,7 @@
 #include "ops/self_check.h"
 #include "program.h"
 #include "sdxl/inpainter.h"
+#include "sdxl/single_file.h"
 #include "train/mcr_loss.h"
 #include "train/optimizer.h"
 
@@ -59,9 +60,10 @@ struct Probe {
   Tensors remove() const {
     const auto texts = base->embed({prompt, negative_prompt}, compute);
     const sdxl::Inpainter inpainter(
-        *base, nn::open_component(model), compute,
+        *base, sdxl::open_controlnet(model), compute,
         {steps, sampler, texts[0], texts[1], guidance, control_scale, sdxl::kHoleValue, reuse});
-    return {{"image", to_nchw(inpainter(picture("image"), picture("mask") != 0, picture("noise"))).clamp(0, 1)}};
+    const auto draw = [&](int64_t step) { return picture(fmt::format("noise_{}", step)); };
+    return {{"image", to_nchw(inpainter(picture("image"), picture("mask") != 0, picture("noise"), draw)).clamp(0, 1)}};
   }
 
   /// The mean-ODE over every timestep from `image`, whose pixels that are white are the hole.
@@ -103,7 +105,8 @@ int main(int argc, char** argv) {
   std::map<std::string, std::string> text{{"device", "cpu"}, {"precision", "fp32"}, {"branches", "auto"}};
   app.add_option("job", text["job"])->required()->check(CLI::IsMember(jobs));
   app.add_option("--out", text["out"])->required();
-  for (const std::string name : {"base", "in", "device", "precision"}) app.add_option("--" + name, text[name]);
+  for (const std::string name : {"base", "vae", "lora", "in", "device", "precision"})
+    app.add_option("--" + name, text[name]);
   app.add_option("--branches", text["branches"])->check(CLI::IsMember(train::branches_names()));
   app.add_flag("--detach-original", probe.loss_settings.detach_original);
   app.add_flag("--recompute", probe.recompute);
@@ -117,7 +120,9 @@ int main(int argc, char** argv) {
   app.add_option("--control-scale", probe.control_scale);
   return tools::run_program(app, argc, argv, [&] {
     probe.compute = ops::start(text["device"], text["precision"]);
-    if (text["job"] != "bridge" && text["job"] != "edges") probe.base = sdxl::Base::open(text["base"]);
+    const auto vae = text["vae"].empty() ? std::nullopt : std::optional(sdxl::open_vae(io::find_model(text["vae"])));
+    if (text["job"] != "bridge" && text["job"] != "edges") probe.base = sdxl::Base::open(text["base"], {}, vae);
+    if (!text["lora"].empty()) probe.base = probe.base->with({io::WeightFiles(text["lora"]), 1}, probe.compute.device);
     probe.loss_settings.branches = train::branches_named(text["branches"]);
     if (text["job"] != "text") probe.inputs = io::SafetensorsFile(text["in"]).all();
     Tensors outputs = (probe.*jobs.at(text["job"]))();

@@ -1,4 +1,4 @@
-add_library(mcr_program STATIC launcher.cpp program.cpp progress.cpp stop_signals.cpp training_program.cpp)
+add_library(mcr_program STATIC launcher.cpp program.cpp progress.cpp removal_batch.cpp stop_signals.cpp training_program.cpp)
 target_include_directories(mcr_program PUBLIC .)
 target_compile_definitions(mcr_program PRIVATE MCR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mcr_program PUBLIC mcr_internal CLI11::CLI11 PRIVATE indicators::indicators)
@@ -15,3 +15,4 @@ add_program(mcr_train mcr_train.cpp)
 add_program(gsg_train gsg_train.cpp)
 add_program(mcr_infer mcr_infer.cpp)
 add_program(mcr_mini mcr_mini.cpp)
+set_property(GLOBAL PROPERTY MCR_PROGRAMS mcr_train gsg_train mcr_infer)  # those that are installed

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
+#include <unistd.h>
 
 #include <opencv2/core/utils/logger.hpp>
 
@@ -17,7 +18,8 @@ int run_program(CLI::App& app, int argc, char** argv, const std::function<int()>
   setenv("THP_MEM_ALLOC_ENABLE", "1", 0);  // LibTorch then asks for huge pages, which makes new pages cheaper
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   logger().sinks().push_back(std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
-  logger().set_pattern("%^%l%$: %v");
+  // On a terminal, a message first wipes the progress bar from its line.
+  logger().set_pattern(isatty(STDERR_FILENO) != 0 ? "\r\033[K%^%l%$: %v" : "%^%l%$: %v");
   try {
     app.set_version_flag("--version", MCR_VERSION);
     app.parse(argc, argv);

@@ -15,6 +15,11 @@ class ProgressDisplay {
   /// The loss shown is the mean since it was last shown.
   void show_step(const train::Progress& progress);
   void show_reading(size_t done, size_t all);
+  /// Only as a bar.
+  void show_photos(double share, size_t done, size_t all);
+  void show_download(const std::string& file, int64_t done, int64_t all);
+
+  bool has_bar() const { return on_terminal_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -28,5 +33,8 @@ class ProgressDisplay {
   int64_t steps_seen_ = 0;
   std::vector<double> losses_;
 };
+
+/// Shows each file in turn.
+OnDownload download_display();
 
 }  // namespace mcr::tools

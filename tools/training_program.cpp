@@ -117,6 +117,7 @@ int TrainingProgram::run(train::ReadRecipe read) const {
   const train::Plan plan(Config(find_config(config_), overrides_), read);
   const ranks::Placement placement = ranks::Placement::from_environment().value_or(ranks::Placement{.has_node = true});
   if (check_) return placement.rank == 0 ? check(plan) : 0;
+  plan.recipe->fetch(plan.settings, download_display());
   if (placement.has_node) {
     if (const int count = ranks_to_start(plan, nproc_); count > 1) return launch(placement, count, argv_);
   } else if (nproc_ && *nproc_ != placement.local_size) {

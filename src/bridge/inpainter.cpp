@@ -36,6 +36,7 @@ std::vector<cv::Mat> Inpainter::operator()(Canvases canvases) const {
 
   const std::vector<int64_t>& timesteps = sampler_.timesteps();
   for (size_t i = 0; i + 1 < timesteps.size(); ++i) {
+    report_progress(canvases, static_cast<double>(i) / static_cast<double>(timesteps.size() - 1));
     const auto noise_for = [&](const char* label, const State& state) {
       return upload([&](const Canvas& canvas) {
         return normal(canvas.random.fork(label).fork(timesteps[i]), state.end.narrow(0, 0, 1).sizes());

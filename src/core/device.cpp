@@ -30,6 +30,8 @@ Tensor Compute::stage(const Tensor& x) const {
   return device.is_cuda() && x.is_cpu() ? x.pin_memory() : x;
 }
 
+bool Compute::is_crowded() const { return spare > 0 && free_memory(device) < spare; }
+
 std::string Compute::describe() const {
   return device.str() + (dtype == at::kFloat ? " in fp32" : " in bf16") + (fp8 ? " and fp8" : "");
 }

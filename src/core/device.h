@@ -11,6 +11,11 @@ struct Compute {
   at::Device device = at::kCPU;
   at::ScalarType dtype = at::kFloat;
   bool fp8 = false;  ///< the frozen linear layers that read a LayerNorm multiply in fp8
+  /// Bytes of the device that loading leaves free. Matrices for inference that would take them stay on the host, and
+  /// travel for each use.
+  int64_t spare = 0;
+
+  bool is_crowded() const;
 
   at::TensorOptions options() const { return at::device(device).dtype(dtype); }
   /// `x` as a network takes it. An undefined tensor stays undefined.

@@ -1,6 +1,7 @@
 #include "io/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <random>
@@ -69,6 +70,7 @@ void write_atomically(const fs::path& file, const std::function<void(const Appen
   try {
     fs::create_directories(folder);
     const Descriptor output(partial, O_WRONLY | O_CREAT | O_TRUNC);
+    flock(output.get(), LOCK_EX | LOCK_NB);  // tells that its writer lives, where the file system can
     size_t unsynced = 0;
     produce([&](std::string_view bytes) {
       output.append(bytes);
@@ -87,10 +89,15 @@ void write_atomically(const fs::path& file, const std::function<void(const Appen
   if (durability == Durability::PowerLoss) Descriptor(folder, O_RDONLY).sync();
 }
 
-void remove_partial_files(const fs::path& folder) {
+void remove_partial_files(const fs::path& folder, bool below) {
   if (!fs::is_directory(folder)) return;
-  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
-    if (file.filename().string().starts_with(kPartial)) fs::remove(file);
+  for (fs::recursive_directory_iterator entry(folder); entry != fs::end(entry); ++entry) {
+    if (!below) entry.disable_recursion_pending();
+    if (!entry->path().filename().string().starts_with(kPartial)) continue;
+    failure_of([&] {  // its writer may finish meanwhile
+      const Descriptor partial(*entry, O_WRONLY);
+      if (flock(partial.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) fs::remove(*entry);
+    });
   }
 }
 

@@ -40,8 +40,8 @@ using Append = std::function<void(std::string_view)>;
 /// Makes the file's folder and writes what `produce` appends. The file appears whole or not at all.
 void write_atomically(const fs::path& file, const std::function<void(const Append&)>& produce,
                       Durability durability = Durability::PowerLoss);
-/// Removes what killed calls of `write_atomically` left in this folder and below it.
-void remove_partial_files(const fs::path& folder);
+/// Removes what killed calls of `write_atomically` left in this folder, and perhaps below it.
+void remove_partial_files(const fs::path& folder, bool below = true);
 void write_file(const fs::path& file, std::string_view bytes, Durability durability = Durability::PowerLoss);
 void write_json(const fs::path& file, const nlohmann::json& value);
 

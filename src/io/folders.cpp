@@ -1,6 +1,7 @@
 #include "io/folders.h"
 
 #include <dirent.h>
+#include <utf8proc.h>
 
 #include <set>
 
@@ -48,8 +49,15 @@ struct Walk {
   StringTable files;
 };
 
+/// Without the extension, the letter case, and the difference between "é" and macOS's "e" with an accent.
 std::string key_of(std::string_view name) {
-  return lower_case(name.substr(0, name.size() - extension_of(name).size()));
+  name.remove_suffix(extension_of(name).size());
+  if (std::ranges::all_of(name, [](unsigned char letter) { return letter < 0x80; })) return lower_case(name);
+  utf8proc_uint8_t* folded = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &folded,
+                                 static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
+  const std::unique_ptr<void, decltype(&std::free)> owner(folded, std::free);
+  return size < 0 ? lower_case(name) : std::string(bytes_at(folded, size));
 }
 
 /// The key of the photo that a mask is named after; empty if it is not named as a mask.

@@ -20,23 +20,21 @@ double largest(const cv::Mat& values, const cv::Mat& where = {}) {
   return value;
 }
 
-/// How strongly each pixel is marked.
-cv::Mat strength_of(const Photo& picture, const fs::path& file) {
-  std::vector<cv::Mat> channels;
-  cv::split(picture.pixels(), channels);
-  if (channels.size() == 1) return channels[0];
-  cv::Mat brightest = cv::max(channels[0], cv::Mat(cv::max(channels[1], channels[2])));
-  if (channels.size() == 3) return brightest;
-
-  const cv::Mat& alpha = channels[3];
+/// The alpha channel, if that and not the colours marks the hole. With `invert`, it may be turned over.
+std::optional<cv::Mat> layer_of(const cv::Mat& alpha, const cv::Mat& brightest, bool invert, const fs::path& file) {
+  const double white = white_of(alpha);
   const cv::Mat painted = alpha > largest(alpha) / 2;
-  if (static_cast<size_t>(cv::countNonZero(painted)) == painted.total()) return brightest;
-  // Paint of one brightness is a layer. Anything else could as well be a photo with the hole cut out of it.
+  if (static_cast<size_t>(cv::countNonZero(painted)) == painted.total()) return std::nullopt;
+  const bool is_blank = !cv::hasNonZero(painted);
   double darkest = 0;
-  cv::minMaxLoc(brightest, &darkest, nullptr, nullptr, nullptr, painted);
-  const bool one_colour = largest(brightest, painted) - darkest <= kFlat * white_of(alpha);
+  double lightest = 0;
+  cv::minMaxLoc(brightest, &darkest, &lightest, nullptr, nullptr, is_blank ? cv::Mat() : painted);
+  const bool one_colour = lightest - darkest <= kFlat * white;
+  // Transparency shows as black, unless the paint is black too.
+  if (invert && !is_blank && lightest > kFlat * white) return cv::Mat(largest(alpha) - alpha);
+  // Paint of one brightness is a layer. Anything else could as well be a photo with the hole cut out of it.
   const bool frames = painted.at<uchar>(0, 0) != 0 && painted.at<uchar>(painted.rows - 1, painted.cols - 1) != 0;
-  if ((!one_colour && darkest < white_of(alpha) / 2) || frames) {
+  if ((!one_colour && darkest < white / 2) || frames) {
     fail("{}: cannot tell whether its transparent or its painted part is the hole; save it as white on black",
          file.string());
   }
@@ -81,6 +79,22 @@ cv::Mat threshold(const cv::Mat& strength, bool is_jpeg, const fs::path& file) {
   return strength > dimmest / 2;
 }
 
+cv::Mat hole_in(const Photo& picture, bool invert, const fs::path& file) {
+  std::vector<cv::Mat> channels{picture.pixels()};
+  if (picture.pixels().channels() > 1) cv::split(picture.pixels(), channels);
+  const auto over_colours = [&](cv::MatExpr (*choose)(const cv::Mat&, const cv::Mat&)) -> cv::Mat {
+    return channels.size() == 1 ? channels[0] : cv::Mat(choose(channels[0], choose(channels[1], channels[2])));
+  };
+  const cv::Mat brightest = over_colours(cv::max);
+  if (const auto layer = channels.size() == 4 ? layer_of(channels[3], brightest, invert, file) : std::nullopt)
+    return threshold(*layer, false, file);
+  if (!invert) return threshold(brightest, picture.is_jpeg(), file);
+  const double strongest = largest(brightest);
+  if (cv::hasNonZero(brightest <= kFlat * strongest)) return ~threshold(brightest, picture.is_jpeg(), file);
+  // Nothing is black, so the paint is gray or coloured, on white.
+  return threshold(strongest - over_colours(cv::min), picture.is_jpeg(), file);
+}
+
 }  // namespace
 
 cv::Mat fit_mask(const cv::Mat& mask, cv::Size size, const std::string& name) {
@@ -97,9 +111,8 @@ cv::Mat fit_mask(const cv::Mat& mask, cv::Size size, const std::string& name) {
   return resized > 127;
 }
 
-cv::Mat read_mask(const fs::path& file, cv::Size size) {
-  const Photo picture(file);
-  return fit_mask(threshold(strength_of(picture, file), picture.is_jpeg(), file), size, file.string());
+cv::Mat read_mask(const fs::path& file, cv::Size size, bool invert) {
+  return fit_mask(hole_in(Photo(file), invert, file), size, file.string());
 }
 
 }  // namespace mcr::io

@@ -10,7 +10,8 @@ namespace mcr::io {
 ///
 /// What is white or coloured on black is the hole; a soft edge counts from half of its full strength. On a transparent
 /// layer, what is painted is the hole. The file may have another resolution, but not another shape.
-cv::Mat read_mask(const fs::path& file, cv::Size size);
+/// With `invert`, what is black is the hole, or else what is painted on white.
+cv::Mat read_mask(const fs::path& file, cv::Size size, bool invert = false);
 
 /// A mask at its photo's size. Another shape is an error, which begins with `name`.
 cv::Mat fit_mask(const cv::Mat& mask, cv::Size size, const std::string& name);

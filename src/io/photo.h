@@ -3,33 +3,29 @@
 #include <opencv2/core.hpp>
 
 #include "io/files.h"
+#include "io/formats/format.h"
 
 namespace mcr::io {
 
-/// A JPEG, PNG, WebP or BMP file, known by its content. Every error names the file.
+/// A JPEG, PNG, WebP, TIFF or BMP file, known by its content. Every error names the file.
 class Photo {
  public:
-  explicit Photo(const Blob& file);
+  /// A JPEG may come up to `shrink` times smaller, which is faster. It cannot then be written.
+  explicit Photo(const Blob& file, int shrink = 1);
 
-  /// Upright gray, BGR or BGRA pixels of 8 or 16 bits, as the file has them.
+  /// Upright gray, BGR or BGRA pixels of 8 or 16 bits. They may be edited in place.
   const cv::Mat& pixels() const { return pixels_; }
-  bool is_jpeg() const;
-  int orientation() const;
+  bool is_jpeg() const { return format_ == &kJpeg; }
 
-  /// Writes other upright pixels of the same size and type in this photo's format and orientation, with its colour
-  /// profile and its EXIF less any embedded picture. Nothing is lost where the pixels are the same as before.
-  void write_edited(const fs::path& file, const cv::Mat& edited) const;
+  /// Writes the photo with its pixels as they now are where `touched` is set, and as they were elsewhere. It keeps its
+  /// format, kind of samples, orientation and metadata, less any embedded picture.
+  void write_edited(const fs::path& file, const cv::Mat& touched);
 
  private:
-  friend cv::Mat read_rgb8(const Blob& file, int shrink);
-
-  Photo(const Blob& file, int shrink);
-  void decode(int shrink);
-  std::string encode(const cv::Mat& edited) const;
-
   std::string bytes_;
-  std::string exif_;
-  std::vector<uchar> profile_;
+  const Format* format_ = nullptr;
+  int orientation_ = 1;
+  Raster raster_;
   cv::Mat pixels_;
 };
 
@@ -41,7 +37,7 @@ struct PhotoHeader {
   int orientation = 1;  ///< EXIF's
 };
 
-/// Decodes the photo only where the format leaves no other way.
+/// Decodes nothing, and reads little.
 PhotoHeader read_header(const Blob& file);
 inline cv::Size photo_size(const Blob& file) { return read_header(file).size; }
 

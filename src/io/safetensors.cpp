@@ -18,6 +18,8 @@ constexpr auto kTypes = std::to_array<TypeName>({{"F64", at::kDouble},
                                                  {"F32", at::kFloat},
                                                  {"F16", at::kHalf},
                                                  {"BF16", at::kBFloat16},
+                                                 {"F8_E4M3", at::kFloat8_e4m3fn},
+                                                 {"F8_E5M2", at::kFloat8_e5m2},
                                                  {"I64", at::kLong},
                                                  {"I32", at::kInt},
                                                  {"U8", at::kByte},
@@ -43,10 +45,12 @@ void SafetensorsFile::read_header(size_t file_size) {
   uint64_t length = 0;
   std::memcpy(&length, mapping_.get(), sizeof length);
   if (length > kMaxHeaderBytes || length > file_size - sizeof length) {
-    const bool is_pointer = bytes_at(mapping_.get(), file_size).starts_with("version https://git-lfs");
+    const std::string_view bytes = bytes_at(mapping_.get(), file_size);
     fail("{}: {}", path_.string(),
-         is_pointer ? "a Git LFS pointer in place of the weights; run `git lfs pull`"
-                    : "not a safetensors file, or cut off within its header");
+         bytes.starts_with("version https://git-lfs") ? "a Git LFS pointer in place of the weights; run `git lfs pull`"
+         : bytes.starts_with("PK\3\4")
+             ? "a pickle, which can run code and is not read; use the model's .safetensors file"
+             : "not a safetensors file, or cut off within its header");
   }
   const size_t data = sizeof length + length;
   const auto header = nlohmann::json::parse(bytes_at(mapping_.get() + sizeof length, length));
@@ -86,13 +90,13 @@ Tensor SafetensorsFile::get(const std::string& name) const {
 }
 
 Tensor SafetensorsFile::get(const std::string& name, at::IntArrayRef shape) const {
-  Tensor tensor = get(name);
-  if (tensor.sizes() != shape) {
-    fail("{}: tensor '{}' has the shape {}, where {} is needed", path_.string(), name, tensor.sizes().vec(),
-         shape.vec());
-  }
-  if (!tensor.is_floating_point())
-    fail("{}: tensor '{}' holds integers, where weights are needed", path_.string(), name);
+  return checked_weight(get(name), shape, path_, name);
+}
+
+Tensor checked_weight(Tensor tensor, at::IntArrayRef shape, const std::string& file, const std::string& name) {
+  if (tensor.sizes() != shape)
+    fail("{}: tensor '{}' has the shape {}, where {} is needed", file, name, tensor.sizes().vec(), shape.vec());
+  if (!tensor.is_floating_point()) fail("{}: tensor '{}' holds integers, where weights are needed", file, name);
   return tensor;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <ranges>
 
 #include "core/tensor.h"
 #include "io/files.h"
@@ -17,6 +18,7 @@ class SafetensorsFile {
   const fs::path& path() const { return path_; }
   const Metadata& metadata() const { return metadata_; }
   bool contains(const std::string& name) const { return entries_.contains(name); }
+  std::vector<std::string> names() const { return {std::from_range, std::views::keys(entries_)}; }
 
   /// A view of the file that keeps the mapping alive. Writing to it does not change the file.
   Tensor get(const std::string& name) const;
@@ -39,6 +41,9 @@ class SafetensorsFile {
   std::map<std::string, Entry> entries_;
   Metadata metadata_;
 };
+
+/// The tensor, or an error that names it unless it has this shape and a floating-point type.
+Tensor checked_weight(Tensor tensor, at::IntArrayRef shape, const std::string& file, const std::string& name);
 
 /// A tensor whose values are asked for only when their turn comes. They may be on any device.
 struct LazyTensor {

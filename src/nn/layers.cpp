@@ -16,7 +16,7 @@ std::vector<std::string> with_suffix(std::vector<std::string> names, const char*
 Linear::Linear(const Weights& weights, const std::vector<std::string>& prefixes, int64_t in, int64_t out, bool has_bias)
     : weight(weights.joined(with_suffix(prefixes, "weight"), {out, in}, for_fan_in(in))) {
   if (has_bias) bias = weights.joined(with_suffix(prefixes, "bias"), {out}, for_fan_in(in));
-  if (weights.role() == Role::Inference) weight = ops::pack_linear(weight);
+  if (weights.role() == Role::Inference && weights.compute().device.is_cpu()) weight = ops::pack_linear(weight);
 }
 
 NormedLinear::NormedLinear(const Weights& weights, const std::vector<std::string>& prefixes, int64_t in, int64_t out,

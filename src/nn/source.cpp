@@ -1,7 +1,5 @@
 #include "nn/source.h"
 
-#include "io/weight_files.h"
-
 namespace mcr::nn {
 
 Source random_source(Random random, at::Device device) {
@@ -19,11 +17,16 @@ Source he_source(Random random) {
 }
 
 Component open_component(const io::fs::path& folder) {
-  io::ModelConfig config(folder / "config.json");
-  const auto files = std::make_shared<io::WeightFiles>(folder);
+  const io::ModelConfig config(folder / "config.json");
+  return component_of(config, io::WeightFiles(folder));
+}
+
+Component component_of(io::ModelConfig config, const io::WeightFiles& weights) {
+  const auto files = std::make_shared<io::WeightFiles>(weights);
   return {std::move(config),
           {[files](const std::string& name, const Shape& shape, Init) { return files->get(name, shape); },
-           [files](const std::string& name) { return files->contains(name); }}};
+           [files](const std::string& name) { return files->contains(name); }},
+          [files] { return files->all(); }};
 }
 
 void save_component(const io::fs::path& folder, const nlohmann::json& config, const Tensors& tensors) {

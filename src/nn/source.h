@@ -4,6 +4,7 @@
 
 #include "core/tensor.h"
 #include "io/model_config.h"
+#include "io/weight_files.h"
 
 namespace mcr::nn {
 
@@ -31,10 +32,12 @@ Source he_source(Random random);
 struct Component {
   io::ModelConfig config;
   Source source;
+  std::function<Tensors()> stored = [] { return Tensors(); };  ///< views of all that its files hold
 };
 
 constexpr const char* kWeightsFile = "diffusion_pytorch_model.safetensors";
 
+Component component_of(io::ModelConfig config, const io::WeightFiles& weights);
 /// A folder with a config.json and safetensors files.
 Component open_component(const io::fs::path& folder);
 /// Writes such a folder, as diffusers does.

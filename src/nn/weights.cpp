@@ -35,6 +35,10 @@ Tensor Weights::joined(const std::vector<std::string>& names, const Shape& shape
   Shape whole = shape;
   whole[0] *= std::ssize(names);
   const auto format = shape.size() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
+  if (role_ == Role::Inference && shape.size() > 1 && compute().is_crowded()) {
+    for (Tensor& part : parameter.initial) part = part.cpu().to(compute().dtype);
+    return compute().stage(at::cat(parameter.initial).contiguous(format));
+  }
   Tensor value = at::empty(whole, shared_->compute.options(), format);
   const auto parts = value.split(shape[0]);
   // Moved first and converted on the device, which is the faster at it.

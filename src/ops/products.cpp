@@ -24,6 +24,11 @@ Tensor call_onednn(const char* name, Args&&... args) {
   return stack[0].toTensor();
 }
 
+/// For a weight that waits on the host.
+Tensor beside(const Tensor& x, const Tensor& weight) {
+  return weight.to(x.device(), weight.scalar_type(), /*non_blocking=*/true);
+}
+
 std::optional<Tensor> if_defined(const Tensor& x) { return x.defined() ? std::optional(x) : std::nullopt; }
 c10::List<std::optional<at::Scalar>> no_scalars() { return c10::List<std::optional<at::Scalar>>(); }
 
@@ -59,12 +64,14 @@ Tensor cpu_product(const Tensor& a, const Tensor& b) {
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  if (weight.device() != x.device()) return linear(x, beside(x, weight), bias);
   if (weight.is_mkldnn()) return onednn_linear(x, weight, if_defined(bias));
   return suits_onednn(x) ? OnednnLinear::apply(x, weight, if_defined(bias)) : at::linear(x, weight, bias);
 }
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options,
               const Tensor& residual) {
+  if (weight.device() != x.device()) return conv2d(x, beside(x, weight), bias, options, residual);
   if (weight.size(2) == 1 && options.stride == 1) {
     const Tensor y = linear(x, weight.flatten(1), bias);
     return residual.defined() ? y + residual : y.contiguous();

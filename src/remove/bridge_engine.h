@@ -1,14 +1,14 @@
 #pragma once
 
 #include "bridge/inpainter.h"
-#include "mcr/remover.h"
-#include "remove/engine.h"
+#include "io/hub.h"
+#include "remove/model.h"
 
 namespace mcr::removal {
 
 Engine bridge_engine(const std::shared_ptr<const bridge::Inpainter>& inpainter, int size);
 
 /// Refuses the options that only SDXL has.
-Engine load_bridge_engine(const io::fs::path& folder, const ModelOptions& options);
+Model open_bridge(io::ModelFiles& files, const ModelOptions& options);
 
 }  // namespace mcr::removal

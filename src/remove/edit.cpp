@@ -53,7 +53,7 @@ cv::Scalar colour_shift(const cv::Mat& picture, const cv::Mat& painted, const cv
 }
 
 /// Puts `painted` into the hole, and fades it out over `width` pixels around that.
-void blend(cv::Mat window, const cv::Mat& painted, const cv::Mat& hole, int width) {
+void blend(cv::Mat window, const cv::Mat& touched, const cv::Mat& painted, const cv::Mat& hole, int width) {
   const cv::Rect reach =
       (cv::boundingRect(hole) - cv::Point(width, width) + cv::Size(2 * width, 2 * width)) & cv::Rect({}, hole.size());
   cv::Mat distance;
@@ -68,7 +68,9 @@ void blend(cv::Mat window, const cv::Mat& painted, const cv::Mat& hole, int widt
     painted(reach).rowRange(rows).convertTo(after, CV_32F);
     cv::blendLinear(before, after, kept, 1 - kept, after);
     after.convertTo(after, target.depth());
-    after.copyTo(target, distance.rowRange(rows) <= width);
+    const cv::Mat reached = distance.rowRange(rows) <= width;
+    after.copyTo(target, reached);
+    touched(reach).rowRange(rows).setTo(255, reached);
   }
   painted.copyTo(window, hole);
 }
@@ -83,21 +85,23 @@ void check(const cv::Mat& photo, const cv::Mat& mask, int grow) {
     refuse("the mask must be 8-bit gray of the photo's size, {}x{}", photo.cols, photo.rows);
   if (grow < 0) refuse("the mask cannot grow by {} pixels", grow);
   if (static_cast<size_t>(cv::countNonZero(mask)) == mask.total())
-    fail("the mask covers the whole photo; white marks what to remove");
+    fail("the mask covers the whole photo; white marks what to remove, or black with --invert");
 }
 
 }  // namespace
 
-Edit::Edit(const cv::Mat& photo, const cv::Mat& mask, const Engine& engine, const RemovalOptions& options)
+Edit::Edit(cv::Mat photo, const cv::Mat& mask, const Engine& engine, const RemovalOptions& options)
     : engine_(&engine), seed_(options.seed) {
   const int longer_side = std::max(photo.rows, photo.cols);
   const int grow = std::min(options.grow.value_or(std::max(2, longer_side / 128)), longer_side);
   check(photo, mask, grow);
   fade_ = (grow + 1) / 2;
   unfilled_ = masks::dilate(mask != 0, grow);
-  result_ = photo.clone();
+  touched_ = unfilled_.clone();
+  result_ = std::move(photo);
   result_.setTo(0, unfilled_);  // from here on, nothing can see the object
   windows_ = find_windows(unfilled_, engine.size);
+  progress_.emplace(options.on_progress, windows_.size());
 }
 
 cv::Size Edit::size_of(size_t window) const {
@@ -116,7 +120,10 @@ std::optional<Edit::Opened> Edit::open(size_t window) const {
   const cv::Mat picture = prepare(result_(context), unfilled_(context), size);
   cv::Mat rgb;
   cv::cvtColor(picture, rgb, picture.channels() == 1 ? cv::COLOR_GRAY2RGB : cv::COLOR_BGRA2RGB);
-  return Opened{window, own, picture, {rgb, masks::resize(unfilled_(context), size), Random(seed_).fork(window)}};
+  return Opened{window,
+                own,
+                picture,
+                {rgb, masks::resize(unfilled_(context), size), Random(seed_).fork(window), progress_->part()}};
 }
 
 void Edit::close(const Opened& opened, const cv::Mat& painting) {
@@ -125,7 +132,7 @@ void Edit::close(const Opened& opened, const cv::Mat& painting) {
   painted += colour_shift(opened.picture, painted, masks::resize(opened.own, painted.size()), opened.canvas.hole,
                           engine_->size);
   painted.convertTo(painted, result_.depth(), io::white_of(result_));
-  blend(result_(context), resized(painted, context.size()), opened.own, fade_);
+  blend(result_(context), touched_(context), resized(painted, context.size()), opened.own, fade_);
   unfilled_(holes) = 0;
 }
 

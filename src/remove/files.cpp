@@ -11,8 +11,20 @@ namespace {
 
 constexpr size_t kGroupsPerDevice = 3;  // one being read, one painted and one written
 
+constexpr double kSuspiciousCover = 0.75;
+
+bool is_cancellation(const std::exception_ptr& failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+    return false;
+  } catch (const std::exception& error) {
+    return dynamic_cast<const Cancelled*>(&error) != nullptr;
+  }
+}
+
 /// The failure as an Error that names the photo.
 std::exception_ptr naming(const Job& job, const std::exception_ptr& failure) {
+  if (is_cancellation(failure)) return failure;
   return std::make_exception_ptr(Error(fmt::format("{}: {}", job.photo.string(), describe(failure))));
 }
 
@@ -27,8 +39,9 @@ std::optional<Original> read(const Job& job, const Engine& engine, const Removal
     if (io::fs::weakly_canonical(input) == io::fs::weakly_canonical(job.result))
       refuse("{}: the result would overwrite this input", input.string());
   }
+  options.on_progress(0);
   io::Photo photo(job.photo);
-  const cv::Mat hole = io::read_mask(job.mask, photo.pixels().size());
+  const cv::Mat hole = io::read_mask(job.mask, photo.pixels().size(), options.invert);
   if (!cv::hasNonZero(hole)) {
     logger().warn("{}: marks nothing, so the photo is copied as it is", job.mask.string());
     io::write_file(job.result, io::read_file(job.photo));
@@ -36,6 +49,10 @@ std::optional<Original> read(const Job& job, const Engine& engine, const Removal
   }
   try {
     Edit edit(photo.pixels(), hole, engine, options);
+    if (const double cover = cv::mean(hole)[0] / 255; cover > kSuspiciousCover) {
+      logger().warn("{}: removes {:.0f}% of the photo; if that is the wrong way round, {} --invert", job.mask.string(),
+                    100 * cover, options.invert ? "leave out" : "add");
+    }
     return Original{std::move(photo), std::move(edit)};
   } catch (...) {
     std::rethrow_exception(naming(job, std::current_exception()));
@@ -62,8 +79,12 @@ std::vector<std::exception_ptr> remove_files(std::span<const Job> jobs, const En
                                              const RemovalOptions& options) {
   std::vector<std::exception_ptr> failures(jobs.size());
   std::vector<std::optional<Original>> originals(jobs.size());
-  for_each_index(jobs.size(),
-                 [&](size_t i) { failures[i] = failure_of([&] { originals[i] = read(jobs[i], engine, options); }); });
+  const ProgressSum progress(options.on_progress, jobs.size());
+  for_each_index(jobs.size(), [&](size_t i) {
+    RemovalOptions own = options;
+    own.on_progress = progress.part();
+    failures[i] = failure_of([&] { originals[i] = read(jobs[i], engine, own); });
+  });
   std::vector<size_t> owners;
   std::vector<Edit> edits;
   for (size_t i = 0; i < jobs.size(); ++i) {
@@ -77,7 +98,7 @@ std::vector<std::exception_ptr> remove_files(std::span<const Job> jobs, const En
     const size_t i = owners[edit];
     failures[i] = unfilled[edit]
                       ? naming(jobs[i], unfilled[edit])
-                      : failure_of([&] { originals[i]->photo.write_edited(jobs[i].result, edits[edit].result()); });
+                      : failure_of([&] { originals[i]->photo.write_edited(jobs[i].result, edits[edit].touched()); });
   });
   return failures;
 }
@@ -89,7 +110,9 @@ void remove_in_groups(std::span<const Job> jobs, EnginePool& pool, const Removal
   std::mutex mutex;
   std::condition_variable ended;
   int64_t room = group_pixels * static_cast<int64_t>(threads);  // so that huge photos go through one at a time
+  const ProgressSum progress(options.on_progress, jobs.size());
   std::exception_ptr stopped;
+  bool listens = on_done != nullptr;  // after a cancellation too, until it throws
   const auto take_groups = [&] {
     for (std::unique_lock lock(mutex);; ended.notify_all()) {
       ended.wait(lock, [&] { return room > 0 || stopped; });
@@ -97,11 +120,21 @@ void remove_in_groups(std::span<const Job> jobs, EnginePool& pool, const Removal
       const Group group = next_group(jobs, batch, group_pixels);
       room -= group.pixels;
       lock.unlock();
-      const std::vector<std::exception_ptr> failures = remove_files(group.jobs, pool.engine(), options);
+      RemovalOptions own = options;
+      own.on_progress = progress.part(group.jobs.size());
+      const std::vector<std::exception_ptr> failures = remove_files(group.jobs, pool.engine(), own);
       lock.lock();
       room += group.pixels;
-      for (size_t i = 0; i < failures.size() && !stopped; ++i)
-        stopped = failure_of([&] { on_done(group.jobs[i], failures[i] ? describe(failures[i]) : ""); });
+      for (const auto& [job, failure] : std::views::zip(group.jobs, failures)) {
+        if (is_cancellation(failure)) {
+          stopped = stopped ? stopped : failure;
+        } else if (const auto thrown =
+                       listens ? failure_of([&] { on_done(job, failure ? describe(failure) : ""); }) : nullptr) {
+          stopped = thrown;
+          listens = false;
+        }
+      }
+      if (!stopped) own.on_progress(1);
     }
   };
   const auto work = [&] {

@@ -23,6 +23,12 @@ bool is_below(const fs::path& inner, const fs::path& outer) {
   return *way.begin() != ".." && *way.begin() != ".";
 }
 
+/// What a NAS or Windows keeps among the photos, without hiding it by a dot.
+bool is_litter(const fs::path& name) {
+  constexpr std::array kFolders{"@eaDir", "@Recycle", "#recycle", "$RECYCLE.BIN", "__MACOSX"};
+  return std::ranges::find_first_of(name, kFolders) != name.end();
+}
+
 }  // namespace
 
 void refuse_overwriting(const std::vector<Job>& jobs, std::vector<fs::path> others) {
@@ -66,20 +72,24 @@ Plan plan_jobs(const fs::path& photos, const fs::path& masks, const fs::path& ou
     return (companions && companions->includes(name.string())) ||
            (masks_below && (is_below(folder / name, masks) || is_same(folder / name, masks)));
   };
-  if (many) std::erase_if(names, is_mask);
+  if (many) std::erase_if(names, [&](const fs::path& name) { return is_litter(name) || is_mask(name); });
   if (names.empty()) refuse("{}: holds no photos", photos.string());
 
   Plan plan;
-  std::vector<Job> all;  // also of the photos without a mask, whose clash shows that --output is wrong
   for (const fs::path& name : names) {
-    Job& job = all.emplace_back(folder / name, masks, output / name);
+    const Job job{folder / name, masks, output / name};
     try {
-      if (companions) job.mask = companions->of(name.string());
-      plan.jobs.push_back(job);
+      const std::vector<fs::path> own = companions ? companions->all_of(name.string()) : std::vector{masks};
+      for (const fs::path& mask : own) {
+        const fs::path variant = job.result.parent_path() / mask.stem() += name.extension();
+        plan.jobs.emplace_back(job.photo, mask, own.size() > 1 ? variant : job.result);
+      }
     } catch (const Error& error) {
-      plan.problems.emplace_back(error.what());
+      plan.problems.emplace_back(job, error.what());
     }
   }
+  std::vector<Job> all = plan.jobs;  // also of the photos without a mask, whose clash shows that --output is wrong
+  all.append_range(plan.problems | std::views::transform(&Plan::Problem::job));
   refuse_overwriting(all, inputs);
   return plan;
 }

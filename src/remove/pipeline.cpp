@@ -24,6 +24,8 @@ void paint(std::span<Piece> pieces, const Engine& engine) {
   for (const Piece& piece : pieces) canvases.push_back(piece.opened.value().canvas);
   try {
     for (auto [piece, painting] : std::views::zip(pieces, engine.paint(canvases))) piece.painting = painting;
+  } catch (const Cancelled&) {
+    for (Piece& piece : pieces) piece.failure = std::current_exception();
   } catch (...) {
     if (pieces.size() == 1) {
       pieces[0].failure = std::current_exception();
@@ -71,8 +73,9 @@ std::vector<std::exception_ptr> fill_all(std::span<Edit> edits, const Engine& en
 }
 
 cv::Mat remove_object(const cv::Mat& photo, const cv::Mat& mask, const Engine& engine, const RemovalOptions& options) {
-  Edit edit(photo, mask, engine, options);
+  Edit edit(photo.clone(), options.invert && !mask.empty() ? cv::Mat(mask == 0) : mask, engine, options);
   if (const std::exception_ptr failure = fill_all({&edit, 1}, engine)[0]) std::rethrow_exception(failure);
+  if (options.on_progress) options.on_progress(1);
   return edit.result();
 }
 

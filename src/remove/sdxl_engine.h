@@ -1,15 +1,14 @@
 #pragma once
 
-#include "mcr/remover.h"
-#include "remove/engine.h"
+#include "remove/model.h"
 #include "sdxl/inpainter.h"
 
 namespace mcr::removal {
 
 Engine sdxl_engine(const std::shared_ptr<const sdxl::Inpainter>& inpainter, int size);
 
-/// Opens the ControlNet and its base, and fills in the options that the ControlNet remembers.
-Engine load_sdxl_engine(const io::fs::path& folder, const ModelOptions& options);
+/// Opens the ControlNet, its base, VAE and LoRAs, and fills in the options that the ControlNet is known to need.
+Model open_sdxl(io::ModelFiles& files, ModelOptions options);
 
 /// The settings that need no file, with what `fast` stands for.
 sdxl::InpaintSettings sampling_for(const ModelOptions& options);

@@ -32,8 +32,7 @@ Inpainter::Inpainter(const Base& base, std::shared_ptr<const Networks> networks,
       text_(text_conditioning(settings, compute)),
       networks_(std::move(networks)),
       vae_encoder_({base.vae.source, compute}, vae_config_),
-      vae_decoder_({base.vae.source, compute}, vae_config_),
-      graphs_(settings.use_graphs ? 16 : 0) {
+      vae_decoder_({base.vae.source, compute}, vae_config_) {
   if (settings.reuse < 0) refuse("features cannot be reused for {} steps", settings.reuse);
 }
 
@@ -45,6 +44,7 @@ Inpainter::Inpainter(const Base& base, const nn::Component& controlnet, const Co
   networks_ =
       std::make_shared<Networks>(UNet({base.unet.source, compute}, UNetConfig(base.unet.config), text),
                                  ControlNet({controlnet.source, compute}, ControlNetConfig(controlnet.config), text));
+  if (compute.is_crowded()) settings_.use_graphs = false;  // weights may have to travel, and graphs need memory too
 }
 
 Tensors Inpainter::predict(const Tensors& inputs) const {
@@ -79,7 +79,9 @@ Tensors Inpainter::predict(const Tensors& inputs) const {
   return results;
 }
 
-Tensor Inpainter::operator()(const Tensor& image, const Tensor& hole, const Tensor& noise) const {
+Tensor Inpainter::operator()(const Tensor& image, const Tensor& hole, const Tensor& noise, const Sampler::Draw& draw,
+                             const std::function<void(double)>& on_progress) const {
+  on_progress(0);
   const at::NoGradGuard no_gradients;
   const at::DeviceGuard on_device(compute_.device);
   const auto height = static_cast<float>(image.size(1));
@@ -104,12 +106,16 @@ Tensor Inpainter::operator()(const Tensor& image, const Tensor& hole, const Tens
     Tensors inputs = is_whole ? Tensors{{"hint", hint}} : kept;
     inputs.insert(
         {{"latent", latent}, {"timestep", at::full({1}, timestep, latent.options())}, {"time_ids", time_ids}});
-    Tensors results = graphs_(std::bind_front(&Inpainter::predict, this), inputs);
+    Tensors results =
+        settings_.use_graphs ? graphs_(std::bind_front(&Inpainter::predict, this), inputs) : predict(inputs);
     Tensor predicted = results.extract("noise").mapped();
     if (is_whole) kept = std::move(results);
+    on_progress(static_cast<double>(steps_taken) / static_cast<double>(settings_.steps + 1));  // the VAE comes last
     return predicted;
   };
-  return in_parts(sampler_.run(step, upload(noise), known, latent_hole), area, vae_decoder_).to(at::kFloat) / 2 + 0.5;
+  const Tensor latent =
+      sampler_.run(step, upload(noise), known, latent_hole, [&](int64_t i) { return upload(draw(i)); });
+  return in_parts(latent, area, vae_decoder_).to(at::kFloat) / 2 + 0.5;
 }
 
 }  // namespace mcr::sdxl

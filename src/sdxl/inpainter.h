@@ -41,7 +41,9 @@ class Inpainter {
   /// image: [B, H, W, 3] float32 in [0, 1], whose hole the caller has already erased; hole: [B, H, W, 1] of bool.
   /// H and W are multiples of the latent factor. Gives the decoded picture, like `image` but not clamped, on the
   /// device.
-  Tensor operator()(const Tensor& image, const Tensor& hole, const Tensor& noise) const;
+  Tensor operator()(
+      const Tensor& image, const Tensor& hole, const Tensor& noise, const Sampler::Draw& draw = {},
+      const std::function<void(double)>& on_progress = [](double) {}) const;
 
  private:
   /// The guided "noise", from "latent", "timestep" and "time_ids", and either the embedded "hint" or the other results

@@ -1,25 +1,30 @@
 #include "sdxl/sampler.h"
 
+#include "sdxl/unet_config.h"
+
 namespace mcr::sdxl {
 namespace {
 
-enum class Kind : uint8_t { Euler, Ddim, Dpm };
+enum class Kind : uint8_t { Euler, Ddim, Dpm, Lcm };
 
 double signal_of(double sigma) { return 1 / std::hypot(1.0, sigma); }
 
+struct Choice {
+  std::string_view name, class_name;
+  Kind kind;
+};
+
 Kind choose_kind(io::ModelConfig& config, const std::string& name) {
-  static const std::map<std::string, Kind> names{{"euler", Kind::Euler}, {"ddim", Kind::Ddim}, {"dpmpp2m", Kind::Dpm}};
-  static const std::map<std::string, Kind> classes{{"EulerDiscreteScheduler", Kind::Euler},
-                                                   {"DDIMScheduler", Kind::Ddim},
-                                                   {"DPMSolverMultistepScheduler", Kind::Dpm}};
-  if (!name.empty()) {
-    if (!names.contains(name)) refuse("unknown sampler '{}'; use euler, ddim or dpmpp2m", name);
-    return names.at(name);
-  }
+  constexpr auto kChoices = std::to_array<Choice>({{"euler", "EulerDiscreteScheduler", Kind::Euler},
+                                                   {"ddim", "DDIMScheduler", Kind::Ddim},
+                                                   {"dpmpp2m", "DPMSolverMultistepScheduler", Kind::Dpm},
+                                                   {"lcm", "LCMScheduler", Kind::Lcm}});
   const auto stored = config.get<std::string>("_class_name", "");
-  if (!classes.contains(stored))
-    config.reject("_class_name", "is not implemented; choose --sampler euler, ddim or dpmpp2m");
-  return classes.at(stored);
+  for (const Choice& choice : kChoices) {
+    if (name.empty() ? choice.class_name == stored : choice.name == name) return choice.kind;
+  }
+  if (!name.empty()) refuse("unknown sampler '{}'; use euler, ddim, dpmpp2m or lcm", name);
+  config.reject("_class_name", "is not implemented; choose --sampler euler, ddim, dpmpp2m or lcm");
 }
 
 /// Refuses what this sampler would have to implement. Settings of the other samplers do not apply, as in diffusers.
@@ -39,8 +44,8 @@ void check_settings(io::ModelConfig& config, Kind kind) {
                     {"use_dynamic_shifting", false},
                     {"lambda_min_clipped", nullptr},
                     {"variance_type", "fixed_small"}};
-  if (kind != Kind::Ddim) config.only(sigma_based);
-  config.only(kind == Kind::Euler ? euler : kind == Kind::Ddim ? ddim : dpm);
+  if (kind == Kind::Euler || kind == Kind::Dpm) config.only(sigma_based);
+  config.only(kind == Kind::Euler ? euler : kind == Kind::Dpm ? dpm : ddim);
   for (const json& group : {sigma_based, euler, ddim, dpm}) {
     for (const auto& item : group.items()) config.without_effect({item.key()});
   }
@@ -71,6 +76,17 @@ std::vector<double> space_timesteps(Kind kind, const std::string& spacing, int64
   return timesteps;
 }
 
+/// Evenly among the `known` timesteps on which the model was distilled.
+std::vector<double> lcm_timesteps(int64_t steps, int64_t total, int64_t known) {
+  if (steps > known || known > total) refuse("the sampler lcm takes from 1 to {} steps, not {}", known, steps);
+  std::vector<double> timesteps(steps);
+  const double stride = static_cast<double>(known) / static_cast<double>(steps);  // rounded as in NumPy's linspace
+  const int64_t gap = total / known;
+  for (int64_t i = 0; i < steps; ++i)
+    timesteps[i] = static_cast<double>((known - static_cast<int64_t>(static_cast<double>(i) * stride)) * gap - 1);
+  return timesteps;
+}
+
 double karras_sigma(double highest, double lowest, double fraction) {
   constexpr double kRho = 7;
   return std::pow(std::lerp(std::pow(highest, 1 / kRho), std::pow(lowest, 1 / kRho), fraction), kRho);
@@ -79,7 +95,8 @@ double karras_sigma(double highest, double lowest, double fraction) {
 }  // namespace
 
 NoiseSchedule::NoiseSchedule(io::ModelConfig& config) {
-  config.only({{"prediction_type", "epsilon"}, {"trained_betas", nullptr}, {"rescale_betas_zero_snr", false}});
+  if (config.get<std::string>("prediction_type", "epsilon") != "epsilon") config.reject("prediction_type", kNotEpsilon);
+  config.only({{"trained_betas", nullptr}, {"rescale_betas_zero_snr", false}});
   config.only("beta_schedule", {"linear", "scaled_linear"});
   const double power = config.get<std::string>("beta_schedule", "linear") == "linear" ? 1 : 2;
   const double first = std::pow(config.get("beta_start", 0.0001), 1 / power);
@@ -111,13 +128,16 @@ Sampler::Sampler(io::ModelConfig config, const std::string& name, int64_t steps)
   config.only("timestep_spacing", {"leading", "trailing", "linspace"});
   const auto spacing = config.get<std::string>("timestep_spacing", kind == Kind::Ddim ? "leading" : "linspace");
   const auto offset = config.get<int64_t>("steps_offset", 0);
-  const bool karras = config.get("use_karras_sigmas", false) && kind != Kind::Ddim;
+  const bool karras = config.get("use_karras_sigmas", false) && (kind == Kind::Euler || kind == Kind::Dpm);
   const bool ends_clean = config.get("set_alpha_to_one", true);
+  const int64_t distilled_steps = config.size("original_inference_steps", 50);
+  if (const double scale = config.get("timestep_scaling", 10.0); kind == Kind::Lcm) lcm_time_scale_ = scale;
   check_settings(config, kind);
   if (steps < 1 || steps >= schedule.size())
     refuse("the number of steps must be from 1 to {}, not {}", schedule.size() - 1, steps);
 
-  for (const double timestep : space_timesteps(kind, spacing, steps, schedule.size(), offset)) {
+  for (const double timestep : kind == Kind::Lcm ? lcm_timesteps(steps, schedule.size(), distilled_steps)
+                                                 : space_timesteps(kind, spacing, steps, schedule.size(), offset)) {
     steps_.push_back({.timestep = timestep, .sigma = schedule.sigma(timestep)});
   }
   if (karras) {
@@ -145,15 +165,25 @@ Sampler::Sampler(io::ModelConfig config, const std::string& name, int64_t steps)
   if (kind == Kind::Euler && spacing != "leading") initial_scale_ = steps_[0].sigma * signal_of(steps_[0].sigma);
 }
 
-Tensor Sampler::run(const Predict& predict, const Tensor& noise, const Tensor& known, const Tensor& hole) const {
+Tensor Sampler::run(const Predict& predict, const Tensor& noise, const Tensor& known, const Tensor& hole,
+                    const Draw& draw) const {
   Tensor latent = noise * initial_scale_;
   Tensor previous;
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
     const Tensor unscaled = latent / signal_of(step.sigma);
     const Tensor clean = at::add(unscaled, predict(latent, step.timestep), -step.sigma);
-    const Tensor aim = step.extrapolation == 0 ? clean : at::lerp(clean, previous, -step.extrapolation);
-    latent = at::lerp(aim, unscaled, step.next_sigma / step.sigma) * signal_of(step.next_sigma);
+    if (lcm_time_scale_) {
+      constexpr double kDataDeviation = 0.5;
+      const double time = step.timestep * *lcm_time_scale_;
+      const double length = std::hypot(time, kDataDeviation);
+      latent = at::add(clean * (time / length), latent, std::pow(kDataDeviation / length, 2));
+      if (i + 1 < steps_.size()) latent = at::add(latent, draw(static_cast<int64_t>(i)), step.next_sigma);
+    } else {
+      const Tensor aim = step.extrapolation == 0 ? clean : at::lerp(clean, previous, -step.extrapolation);
+      latent = at::lerp(aim, unscaled, step.next_sigma / step.sigma);
+    }
+    latent = latent * signal_of(step.next_sigma);
     previous = clean;
 
     const double sigma = i + 1 < steps_.size() ? steps_[i + 1].sigma : 0;

@@ -28,17 +28,20 @@ inline Tensor add_noise(const Tensor& latent, const Tensor& noise, const Tensor&
   return (latent + sigma * noise) * (sigma.square() + 1).rsqrt();
 }
 
-/// Euler, DDIM and DPM++ 2M, each as diffusers computes it. They differ only in their timesteps and coefficients.
+/// Euler, DDIM, DPM++ 2M and LCM, each as diffusers computes it.
 /// Latents are kept as the U-Net takes them: (signal + sigma * noise) / sqrt(1 + sigma^2).
 class Sampler {
  public:
-  /// `name` is "euler", "ddim", "dpmpp2m", or empty for the one that the config names.
+  /// `name` is "euler", "ddim", "dpmpp2m", "lcm", or empty for the one that the config names.
   Sampler(io::ModelConfig config, const std::string& name, int64_t steps);
 
   using Predict = std::function<Tensor(const Tensor& latent, double timestep)>;
+  /// New noise for after this step, which only LCM asks for.
+  using Draw = std::function<Tensor(int64_t step)>;
 
   /// Denoises from `noise`. After each step the latent outside `hole` is reset to `known`, at that step's noise level.
-  Tensor run(const Predict& predict, const Tensor& noise, const Tensor& known, const Tensor& hole) const;
+  Tensor run(const Predict& predict, const Tensor& noise, const Tensor& known, const Tensor& hole,
+             const Draw& draw) const;
 
  private:
   struct Step {
@@ -50,6 +53,7 @@ class Sampler {
 
   std::vector<Step> steps_;
   double initial_scale_ = 1;
+  std::optional<double> lcm_time_scale_;
 };
 
 }  // namespace mcr::sdxl

@@ -4,24 +4,14 @@
 #include "sdxl/unet_config.h"
 
 namespace mcr::sdxl {
-namespace {
 
-io::fs::path first_tokenizer(const Base& base) {
-  if (!io::fs::is_directory(base.folder / "text_encoder"))
-    refuse("{}: has no text_encoder/, so it takes no prompt or caption", base.folder.string());
-  return base.folder / "tokenizer";
-}
-
-}  // namespace
-
-TextEncoders::TextEncoders(const Base& base, const Compute& compute)
-    : tokenizers_{Tokenizer(first_tokenizer(base)), Tokenizer(base.folder / "tokenizer_2")},
-      encoders_{ClipTextEncoder(nn::open_component(base.folder / "text_encoder"), compute, false),
-                ClipTextEncoder(nn::open_component(base.folder / "text_encoder_2"), compute, true)} {
-  const EncoderConfig expected = UNetConfig(base.unet.config).encoder;
+TextEncoders::TextEncoders(const TextParts& parts, const io::ModelConfig& unet, const Compute& compute)
+    : tokenizers_{Tokenizer(parts.tokenizers[0]), Tokenizer(parts.tokenizers[1])},
+      encoders_{ClipTextEncoder(parts.encoders[0], compute, false), ClipTextEncoder(parts.encoders[1], compute, true)} {
+  const EncoderConfig expected = UNetConfig(unet).encoder;
   if (encoders_[0].width() + encoders_[1].width() != expected.text_width ||
       encoders_[1].pooled_width() != expected.pooled_width) {
-    base.unet.config.reject("cross_attention_dim", "or the pooled width does not fit the text encoders");
+    unet.reject("cross_attention_dim", "or the pooled width does not fit the text encoders");
   }
 }
 

@@ -8,7 +8,7 @@ namespace mcr::sdxl {
 /// A base's two tokenizers and text encoders.
 class TextEncoders {
  public:
-  TextEncoders(const Base& base, const Compute& compute);
+  TextEncoders(const TextParts& parts, const io::ModelConfig& unet, const Compute& compute);
 
   /// For each encoder, cut or padded to its length. Safe to call from several threads.
   using Tokens = std::array<Tokenizer::Tokens, 2>;

@@ -51,9 +51,8 @@ EncoderConfig::EncoderConfig(io::ModelConfig& config)
       text_width(config.size("cross_attention_dim", 1280)),
       flip_sin_to_cos(config.get("flip_sin_to_cos", true)),
       freq_shift(config.get("freq_shift", 0.0)) {
-  if (config.get<std::string>("addition_embed_type", "") != "text_time") {
-    config.reject("addition_embed_type", "is not implemented; only SDXL's \"text_time\"");
-  }
+  if (config.get<std::string>("addition_embed_type", "") != "text_time") config.reject("addition_embed_type", kNotSdxl);
+  if (config.json().contains("num_control_type")) config.reject("num_control_type", kUnion);
   if (!config.get("use_linear_projection", false))
     config.reject("use_linear_projection", "is not implemented; only true");
   config.only({{"act_fn", "silu"},
@@ -70,6 +69,8 @@ EncoderConfig::EncoderConfig(io::ModelConfig& config)
 
   size_embedding_width = config.size("addition_time_embed_dim", 0);
   pooled_width = config.size("projection_class_embeddings_input_dim", 0) - 6 * size_embedding_width;
+  if (text_width == 1280 && pooled_width + size_embedding_width == 1280)  // five size values, and one text encoder
+    config.reject("projection_class_embeddings_input_dim", "belongs to SDXL's refiner; use a base");
   if (pooled_width <= 0)
     config.reject("projection_class_embeddings_input_dim", "leaves no room for six size values and the text");
   if (size_embedding_width % 2 != 0) config.reject("addition_time_embed_dim", "must be even");
@@ -99,7 +100,8 @@ std::vector<int64_t> EncoderConfig::skip_widths() const {
 UNetConfig::UNetConfig(io::ModelConfig config)
     : encoder(config), up_attention(read_block_types(config, "up_block_types", "Up", encoder.levels.size())) {
   if (config.size("out_channels", 4) != encoder.latent_channels) {
-    config.reject("in_channels", "is not implemented: it must equal out_channels, so inpainting U-Nets do not work");
+    config.reject("in_channels",
+                  "belongs to an inpainting U-Net; use an ordinary SDXL, since the ControlNet does the inpainting");
   }
   config.only({{"_class_name", "UNet2DConditionModel"},
                {"attention_type", "default"},

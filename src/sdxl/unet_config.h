@@ -6,6 +6,13 @@
 
 namespace mcr::sdxl {
 
+// Why the other kinds of model that people have are refused
+constexpr const char* kNotSdxl =
+    "is not SDXL, but perhaps Stable Diffusion 1.5 or 2; only SDXL and its fine-tunes work";
+constexpr const char* kNotEpsilon =
+    "belongs to a v-prediction or EDM model; only bases that predict the noise work, as stock SDXL does";
+constexpr const char* kUnion = "belongs to a union ControlNet, which is another network and is not implemented";
+
 /// The settings that a U-Net and a ControlNet share.
 struct EncoderConfig {
   struct Level {

@@ -1,14 +1,11 @@
 #pragma once
 
+#include "mcr/training.h"
 #include "train/recipe.h"
 
 namespace mcr::train {
 
-struct Progress {
-  int64_t step = 0;  ///< steps done
-  int64_t steps = 0;
-  double loss = 0;
-};
+using Progress = TrainingProgress;
 
 /// How a program follows a run.
 struct Observer {

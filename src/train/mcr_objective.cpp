@@ -3,6 +3,7 @@
 #include "io/hub.h"
 #include "remove/sdxl_engine.h"
 #include "sdxl/model_card.h"
+#include "sdxl/single_file.h"
 #include "train/mcr_loss.h"
 #include "train/mcr_masks.h"
 #include "train/prompts.h"
@@ -25,7 +26,12 @@ struct McrRecipe : Recipe {
   }
 
   void check(const Config& config) const override { perturbations.check(config); }
-  int64_t multiple() const override { return sdxl::Base::open(base).latent_factor(); }
+  void fetch(const RunSettings& settings, const OnDownload& on_download) const override {
+    if (!controlnet.empty()) io::find_model(controlnet, on_download);
+    const sdxl::Base opened = sdxl::Base::open(base, on_download);
+    if (!prompt.empty() || settings.data.captions) opened.open_text();
+  }
+  int64_t multiple() const override { return sdxl::Base::latent_factor_of(base); }
   Masks masks(const data::Sample& sample, const data::DataSettings& data) const override {
     return perturbations(sample, data);
   }
@@ -42,7 +48,7 @@ struct McrRecipe : Recipe {
 
 nn::Component starting_point(const std::string& name, const sdxl::Base& base, Random random) {
   if (name.empty()) return sdxl::controlnet_from_unet(base.unet, base.latent_factor(), random);
-  nn::Component controlnet = nn::open_component(io::find_model(name));
+  nn::Component controlnet = sdxl::open_controlnet(io::find_model(name));
   sdxl::check_fit(controlnet, base.unet, base.latent_factor());
   return controlnet;
 }

@@ -7,7 +7,7 @@ Prompts::Prompts(const sdxl::Base& base, const std::string& prompt, bool caption
       uncaptioned_(prompt_),
       context_(std::make_shared<sdxl::TextContext>(prompt_.tokens)) {
   if (!captions) return;
-  encoders_.emplace(base, compute);
+  encoders_.emplace(base.open_text(), base.unet.config, compute);
   if (!prompt.empty()) return;
   const sdxl::TextEmbedding like = (*encoders_)(encoders_->tokenize(""));
   uncaptioned_ = {at::zeros_like(like.tokens), at::zeros_like(like.pooled)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mcr/download.h"
 #include "train/objective.h"
 #include "train/settings.h"
 
@@ -15,6 +16,8 @@ class Recipe {
 
   /// Refuses settings that do not go together.
   virtual void check(const Config& /*config*/) const {}
+  /// Downloads what the run will need from the hub. Ranks that waited for that later would seem to hang.
+  virtual void fetch(const RunSettings& /*settings*/, const OnDownload& /*on_download*/) const {}
   /// What each side of a picture must be a multiple of.
   virtual int64_t multiple() const = 0;
   /// The masks that the model sees for this sample, with their names.

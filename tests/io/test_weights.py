@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import parity
-from programs import BIN, WEIGHTS, edit_json, infer, run
+from programs import BIN, WEIGHTS, edit_json, infer
 
 TENSOR = "mid_block.resnets.0.conv1.weight"
 
@@ -87,14 +87,3 @@ def test_weights_that_are_not_finite_give_no_picture(tiny_copy, remove_with):
 def test_a_setting_that_is_not_implemented_is_refused(tiny_copy, remove_with, file, key, value):
     edit_json(tiny_copy / file, **{key: value})
     assert f"{file}: {key}" in remove_with("--prompt=grass", status=2)
-
-
-def test_a_hub_name_is_found_in_the_cache(tiny, tmp_path):
-    repository = tmp_path / "hub/models--some--sdxl"
-    shutil.copytree(tiny.folder / "base", repository / "snapshots" / ("a" * 40))
-    arguments = ["text", "--base=some/sdxl", "--prompt=grass", "--out", tmp_path / "out"]
-    assert "hf download some/sdxl" in run("mcr_probe", *arguments, env={"HF_HOME": tmp_path}, status=2)
-    (repository / "refs").mkdir()
-    (repository / "refs/main").write_text("a" * 40)
-    run("mcr_probe", *arguments, env={"HF_HOME": tmp_path})
-    assert load_file(tmp_path / "out")["text"].shape == (1, 77, 96)

@@ -13,7 +13,7 @@ inline Engine engine_of(const std::function<cv::Mat(const Canvas&)>& paint) {
 /// Each pixel of its painting depends on the noise and on every pixel that it is shown, those in the hole too.
 inline Engine sensitive_engine() {
   return engine_of([](const Canvas& canvas) {
-    const auto& [image, hole, random] = canvas;
+    const auto& [image, hole, random, on_progress] = canvas;
     EXPECT_TRUE(image.cols % 8 == 0 && image.rows % 8 == 0 && hole.size() == image.size());
     const uint64_t seen = hash64(bytes_at(image.data, image.total() * image.elemSize()), cv::countNonZero(hole));
     cv::Mat painting;

@@ -3,6 +3,7 @@
 #include "masks/perturb.h"
 #include "masks/smooth_fill.h"
 #include "remove/engines.h"
+#include "remove/model.h"
 #include "remove/windows.h"
 
 namespace mcr::removal {
@@ -75,7 +76,7 @@ TEST(Pipeline, BatchesGiveWhatOneWindowAfterAnotherGives) {
       const cv::Mat pixels = random_pixels(random.fork(photo), random_size(random, 60, 300), CV_8UC3);
       const cv::Mat mask = specks(random.fork(photo), pixels.size());
       const RemovalOptions options{.grow = random.between(0, 12)};
-      together.emplace_back(pixels, mask, engine, options);
+      together.emplace_back(pixels.clone(), mask, engine, options);
       Edit& edit = in_turn.emplace_back(pixels, mask, engine, options);
       for (size_t window = 0, count = edit.rounds().size(); window < count; ++window) {
         if (const auto opened = edit.open(window)) edit.close(*opened, engine.paint({&opened->canvas, 1})[0]);
@@ -99,6 +100,17 @@ TEST(Pipeline, OnePhotosFailureSparesItsBatch) {
     edits.emplace_back(cv::Mat(32, 32, CV_8U, level), mask, engine, RemovalOptions());
   EXPECT_THAT(fill_all(edits, engine), testing::ElementsAre(nullptr, testing::Ne(nullptr), nullptr));
   EXPECT_TRUE(same(edits[2].result(), cv::Mat(32, 32, CV_8U, 100)));
+}
+
+TEST(Pipeline, ALackOfMemoryNamesASettingThatHelps) {
+  const auto load = [](const std::string& device) {
+    if (device == "full") throw std::bad_alloc();
+    return engine_of([](const Canvas&) { return to_mat(at::empty({int64_t{1} << 50, 1, 3})); });
+  };
+  const Model model = with_memory_advice({.load = load});
+  EXPECT_THAT([&] { model.load("full"); }, fails_with("out of memory", "--device"));
+  const cv::Mat eye = cv::Mat::eye(32, 32, CV_8U);
+  EXPECT_THAT([&] { remove_object(eye, eye, model.load("cpu"), {}); }, fails_with("out of memory at --size 32", "24"));
 }
 
 TEST(Windows, CoverEveryHoleFromInsideThePhoto) {

@@ -76,7 +76,7 @@ def test_bad_files_are_named_and_the_rest_are_done(model, scenes, tmp_path):
         "00003.png: the mask covers the whole",
     ):
         assert problem in said
-    assert sorted(file.stem for file in (tmp_path / "out").iterdir()) == ["00000", "00004", "00005"]
+    assert sorted(file.stem for file in (tmp_path / "out").glob("*.png")) == ["00000", "00004", "00005"]
 
 
 @pytest.mark.parametrize("image", ["images", "images/00000.png"])
@@ -104,7 +104,7 @@ def test_a_foreign_controlnet_needs_its_base_and_hole_value(model, remove, scene
         "--grow=-1",
         "--seed=-1",
         "--device=tpu",
-        "--sampler=lcm",
+        "--sampler=heun",
         "--guidance=nan",
         "--prompt=grass",
     ],

@@ -37,6 +37,28 @@ TEST(SdxlInpainter, GivesEachOfABatchWhatItGetsAloneWithoutGraphs) {
   }
 }
 
+TEST(SdxlInpainter, GivesTheSameWithItsWeightsOnTheHost) {
+  const auto [image, hole, noise] = Pictures(Random(0));
+  for (const Compute& compute : present_computes()) {
+    Compute crowded = compute;
+    crowded.spare = INT64_MAX;
+    EXPECT_LT(relative_error(tiny_inpainter(crowded, true)(image, hole, noise),
+                             tiny_inpainter(compute, false)(image, hole, noise)),
+              compute.dtype == at::kFloat ? 1e-4 : 5e-2);
+  }
+}
+
+TEST(Layers, KeepTheirMatricesOffACrowdedDevice) {
+  // LibTorch's meta device stands in for a GPU: it too computes only with its own tensors.
+  for (const int64_t spare : {int64_t{1}, INT64_MAX}) {
+    const nn::Weights weights(nn::random_source(Random(0)), {.device = at::kMeta, .spare = spare});
+    const nn::Linear layer(weights, 4, 6, false);
+    EXPECT_EQ(layer.weight.is_cpu(), spare > 1);
+    EXPECT_TRUE(layer(at::empty({3, 4}, at::kMeta)).is_meta());
+    EXPECT_TRUE(nn::Linear(weights.as(nn::Role::Frozen), 4, 6).weight.is_meta());
+  }
+}
+
 TEST(SdxlInpainter, HasFixedShapesAndReadsNoValueBack) {
   const Inpainter inpainter = tiny_inpainter({}, false);
   const auto census_of = [&](const Pictures& in) {

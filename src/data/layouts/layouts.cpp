@@ -3,8 +3,8 @@
 #include <utf8proc.h>
 
 #include "core/strings.h"
-#include "io/exif.h"
 #include "io/mask_file.h"
+#include "io/orientation.h"
 #include "io/photo.h"
 
 namespace mcr::data {
@@ -14,8 +14,7 @@ Objects objects_in_files(std::vector<io::fs::path> files, bool black_marks) {
   return {count, [files = std::move(files), black_marks](size_t first, size_t last, cv::Size photo) {
             cv::Mat all;
             for (size_t i = first; i < last; ++i) {
-              cv::Mat mask = io::read_mask(files[i], photo);
-              if (black_marks) mask = ~mask;
+              const cv::Mat mask = io::read_mask(files[i], photo, black_marks);
               all = all.empty() ? mask : all | mask;
             }
             return all;

@@ -1,0 +1,132 @@
+#include <fcntl.h>
+#include <openssl/evp.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <regex>
+#include <thread>
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "io/hub/environment.h"
+#include "io/hub/http.h"
+#include "io/hub/repository.h"
+
+namespace mcr::io::hub {
+namespace {
+
+constexpr size_t kMaxListingBytes = 1 << 26;
+constexpr int kAttempts = 4;  // in a row that bring nothing
+
+/// Repeats a request that may work next time, as long as it gets further. `done` tells how far it has got.
+void insist(const std::string& what, const std::function<Reply()>& request, const std::function<int64_t()>& done) {
+  int64_t best = done();
+  for (int failures = 1;; ++failures) {
+    const Reply reply = request();
+    if (reply.failure.empty() && reply.status / 100 == 2) return;
+    if (reply.status == 401 || reply.status == 403 || reply.status == 404) {
+      refuse("{}: no such file or folder, and the hub answers {}. If it is gated or private, get access and {}", what,
+             reply.status, token().empty() ? "set HF_TOKEN" : "check HF_TOKEN");
+    }
+    if (done() > best) failures = 0;
+    best = std::max(best, done());
+    if (failures == kAttempts || (reply.status / 100 == 4 && reply.status != 429)) {
+      fail("{}: cannot be downloaded: {}. The same command goes on from here", what,
+           reply.failure.empty() ? fmt::format("the hub answers {}", reply.status) : reply.failure);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(250) * failures * failures);
+  }
+}
+
+std::string sha256_of(const fs::path& file) {
+  constexpr int64_t kPiece = 1 << 24;
+  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hasher(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  EVP_DigestInit_ex(hasher.get(), EVP_sha256(), nullptr);
+  for (int64_t offset = 0; std::cmp_less(offset, fs::file_size(file)); offset += kPiece) {
+    const std::string piece = Blob(file, offset, kPiece).read();
+    EVP_DigestUpdate(hasher.get(), piece.data(), piece.size());
+  }
+  std::array<unsigned char, 32> hash{};
+  EVP_DigestFinal_ex(hasher.get(), hash.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(hash, ""));
+}
+
+/// Fills `partial`, unless the cache has the content already. Gives the name of that content's blob.
+std::string fill(const fs::path& partial, const std::string& url, const std::string& what,
+                 const OnDownload& on_download) {
+  const Descriptor output(partial, O_WRONLY | O_CREAT | O_APPEND);
+  auto done = static_cast<int64_t>(fs::file_size(partial));
+  int64_t total = 0;
+  std::string blob;
+  const auto request = [&] {
+    const int64_t offset = std::max<int64_t>(done - 1, 0);  // no server takes a range of no bytes
+    const auto begin = [&](const Reply& reply) {
+      blob = reply.etag;
+      if (blob.size() > 128 || !std::regex_match(blob, std::regex(R"(\w[\w-]*)")))
+        fail("{}: the hub gives {:.60?} as its ETag, which cannot name a file", what, blob);
+      if (fs::exists(partial.parent_path() / blob)) return false;
+      done = reply.status == 206 ? offset : 0;
+      fs::resize_file(partial, done);
+      if (std::cmp_greater(reply.length, fs::space(partial).available))
+        fail("{}: its {} MB do not fit in {}", what, reply.length / 1'000'000, cache_folder().string());
+      total = reply.length < 0 ? 0 : done + reply.length;
+      return true;
+    };
+    return http_get({url, token(), offset}, begin, [&](std::string_view bytes) {
+      output.append(bytes);
+      done += std::ssize(bytes);
+      if (on_download) on_download(what, done, total);
+    });
+  };
+  insist(what, request, [&] { return done; });
+  output.sync();
+  return blob;
+}
+
+}  // namespace
+
+Listing list(const Repository& repository) {
+  const std::string url = fmt::format("{}/api/models/{}/revision/{}", endpoint(), repository.name, repository.revision);
+  std::string body;
+  const auto begin = [&](const Reply&) {
+    body.clear();
+    return true;
+  };
+  const auto append = [&](std::string_view bytes) {
+    if ((body += bytes).size() > kMaxListingBytes) fail("{}: the hub's list of files is too long", repository.name);
+  };
+  insist(repository.name, [&] { return http_get({url, token()}, begin, append); }, [] { return 0; });
+  try {
+    return Listing::parse(body);
+  } catch (const Error& error) {
+    fail("{}: {}", repository.name, error.what());
+  }
+}
+
+void download(const Repository& repository, const fs::path& file, const OnDownload& on_download) {
+  const fs::path link = repository.snapshot() / file;
+  if (fs::exists(link)) return;
+  // A blob's own name is known only once the server answers.
+  const std::string key = digest(fmt::format("{}/{}", repository.revision, file.string()));
+  const fs::path partial = repository.folder() / "blobs" / (key + ".incomplete");
+  const fs::path lock_file = cache_folder() / ".locks" / repository.folder().filename() / (key + ".lock");
+  for (const fs::path& path : {link, partial, lock_file}) fs::create_directories(path.parent_path());
+  const Descriptor lock(lock_file, O_RDWR | O_CREAT);
+  TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
+  if (fs::exists(link)) return;
+
+  const std::string what = repository.name + "/" + file.string();
+  const std::string url =
+      fmt::format("{}/{}/resolve/{}/{}", endpoint(), repository.name, repository.revision, escaped(file.string()));
+  const std::string name = fill(partial, url, what, on_download);
+  const fs::path blob = partial.parent_path() / name;
+  const bool is_new = !fs::exists(blob);
+  const bool is_sound = !is_new || name.size() != 64 || sha256_of(partial) == name;  // large files go by their hash
+  if (is_new && is_sound) fs::rename(partial, blob);
+  fs::remove(partial);
+  if (!is_sound) fail("{}: arrived damaged; the same command downloads it again", what);
+  fs::remove(link);  // whose blob may have been deleted
+  fs::create_symlink(blob.lexically_relative(link.parent_path()), link);
+}
+
+}  // namespace mcr::io::hub
