@@ -54,7 +54,12 @@ class Hub:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                if (name, self.command) == ("storage", "HEAD"):  # its links are signed for GET
+                    hub.requests.append(("storage HEAD", self.path, self.headers))
+                    return self.send_error(403)
                 status, headers, body = hub.answer(name, unquote(urlsplit(self.path).path), self.headers)
+                if self.command == "GET":  # as some mirrors do
+                    headers = {key: value for key, value in headers.items() if "etag" not in key.lower()}
                 self.send_response(status)
                 for key, value in ({"Content-Length": len(body)} | headers).items():
                     self.send_header(key, value)

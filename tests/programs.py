@@ -22,7 +22,7 @@ WEIGHTS = "diffusion_pytorch_model.safetensors"
 def run(program, *arguments, status=0, **options):
     """Gives what the program printed, after checking its exit status."""
     command = [BIN / program, *map(str, arguments)]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 600} | options
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace", "timeout": 600} | options
     result = subprocess.run(command, **options)
     assert result.returncode == status, result.stdout
     return result.stdout

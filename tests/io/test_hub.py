@@ -36,7 +36,8 @@ def client(code):
 def test_a_model_is_downloaded_once(hub, remove, model, monkeypatch):
     expected = remove(model)
     assert np.array_equal(remove(), expected)
-    assert f"some/base/unet/{WEIGHTS}: 10.9 of 10.9 MB" in remove.said
+    size = (MINI_BASE / "unet" / WEIGHTS).stat().st_size / 1e6
+    assert f"some/base/unet/{WEIGHTS}: {size:.1f} of {size:.1f} MB" in remove.said
     hub.requests.clear()
     assert np.array_equal(remove(), expected)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -141,7 +142,7 @@ def test_the_token_goes_to_the_hub_alone(hub, remove, tmp_path, monkeypatch, in_
     else:
         monkeypatch.setenv("HF_TOKEN", "hf_secret")
     remove()
-    assert {headers["Authorization"] for server, _, headers in hub.requests if server == "storage"} == {None}
+    assert {headers["Authorization"] for server, _, headers in hub.requests if "storage" in server} == {None}
 
 
 def test_a_mistyped_path_is_not_sent_to_the_hub(hub, remove, tmp_path, monkeypatch):

@@ -89,9 +89,9 @@ def png_with(exif_as_text):
 
 
 def tiff():
-    info = tags()
+    info = dict(tags())
     info.update({700: XMP, 34377: RESOURCES, 37724: SECRET})
-    return encoded(PHOTO, "TIFF", exif=info, icc_profile=PROFILE, dpi=(300, 300))
+    return encoded(PHOTO, "TIFF", tiffinfo=info, icc_profile=PROFILE, dpi=(300, 300))
 
 
 FILES = {

@@ -67,8 +67,12 @@ def check(tiny, file, sampler="euler"):
     pipeline = copy.deepcopy(tiny.pipeline)
     pipeline.load_lora_weights(file.parent, weight_name=file.name)
     case = parity.removal_case(pipeline, tiny.controlnet, sampler, steps=4, prompt="grass", guidance=2.0)
-    assert parity.compare([BIN / "mcr_probe", "--lora", file], tiny.folder, case)[0] < 1e-4
-    assert parity.compare([BIN / "mcr_probe"], tiny.folder, case)[0] > 1e-2
+    merged, plain = (
+        parity.compare([BIN / "mcr_probe", *lora], tiny.folder, case)[0] for lora in (["--lora", file], [])
+    )
+    assert merged < min(1e-4, plain / 100)
+    text = parity.text_case(pipeline, "grass")  # a picture of random weights hardly depends on it
+    assert parity.compare([BIN / "mcr_probe", "--lora", file], tiny.folder, text)[0] < 1e-4
 
 
 @pytest.mark.parametrize("style", STYLES)

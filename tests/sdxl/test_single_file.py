@@ -50,10 +50,12 @@ def test_diffusers_reads_these_names_too(small):
     second = converters.convert_open_clip_checkpoint(
         pipeline.text_encoder_2, small.tensors, "conditioner.embedders.1.model."
     )
+    # diffusers' converter passes over a ControlNet's label_emb, which has the same names as the U-Net's.
+    added = controlnet.add_embedding.state_dict(prefix="add_embedding.")
     for module, tensors in [
         (pipeline.unet, converters.convert_ldm_unet_checkpoint(dict(small.tensors), pipeline.unet.config)),
         (pipeline.vae, converters.convert_ldm_vae_checkpoint(dict(small.tensors), pipeline.vae.config)),
-        (controlnet, converters.convert_controlnet_checkpoint(nested, controlnet.config)),
+        (controlnet, converters.convert_controlnet_checkpoint(nested, controlnet.config) | added),
         (pipeline.text_encoder_2, second),
     ]:
         assert same_tensors(module.state_dict(), tensors)
@@ -65,8 +67,9 @@ def test_a_whole_removal(small, hub, tmp_path, names):
     rules, prefix = {} if names == "diffusers" else original.UNET, names if "." in names else ""
     save_file(original.tensors_of(small.controlnet, rules, prefix), tmp_path / "controlnet")
     (tmp_path / "base").symlink_to(small.folder / "sdxl.safetensors")
-    case = parity.removal_case(small.pipeline, small.controlnet, "euler", steps=3, prompt="wet grass!", guidance=3.0)
-    assert parity.compare([BIN / "mcr_probe"], tmp_path, case)[0] < 1e-3
+    removal = parity.removal_case(small.pipeline, small.controlnet, "euler", steps=3, prompt="wet grass!", guidance=3.0)
+    for case in (removal, parity.text_case(small.pipeline, "wet grass!")):
+        assert parity.compare([BIN / "mcr_probe"], tmp_path, case)[0] < 1e-4
     assert all(name.startswith("tokenizer") for name in hub.downloaded())
 
 

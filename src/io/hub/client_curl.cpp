@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "core/error.h"
-#include "core/hash.h"
 #include "io/hub/environment.h"
 #include "io/hub/http.h"
 #include "io/hub/repository.h"
@@ -19,7 +18,9 @@ constexpr size_t kMaxListingBytes = 1 << 26;
 constexpr int kAttempts = 4;  // in a row that bring nothing
 
 /// Repeats a request that may work next time, as long as it gets further. `done` tells how far it has got.
-void insist(const std::string& what, const std::function<Reply()>& request, const std::function<int64_t()>& done) {
+void insist(
+    const std::string& what, const std::function<Reply()>& request,
+    const std::function<int64_t()>& done = [] { return 0; }) {
   int64_t best = done();
   for (int failures = 1;; ++failures) {
     const Reply reply = request();
@@ -51,28 +52,34 @@ std::string sha256_of(const fs::path& file) {
   return fmt::format("{:02x}", fmt::join(hash, ""));
 }
 
-/// Fills `partial`, unless the cache has the content already. Gives the name of that content's blob.
-std::string fill(const fs::path& partial, const std::string& url, const std::string& what,
-                 const OnDownload& on_download) {
+/// The name of the file's content in the cache. Some mirrors tell it only in answer to HEAD.
+std::string blob_name(const std::string& url, const std::string& what) {
+  std::string name;
+  insist(what, [&] {
+    const Reply reply = send({url, token(), 0, true});
+    name = reply.etag;
+    return name.empty() ? reply : Reply{200};  // the storage behind the hub need not answer HEAD
+  });
+  if (name.size() > 128 || !std::regex_match(name, std::regex(R"(\w[\w-]*)")))
+    fail("{}: the hub gives {:?} as its ETag, which cannot name a file", what, name.substr(0, 60));
+  return name;
+}
+
+/// Appends what `partial` still lacks.
+void fill(const fs::path& partial, const std::string& url, const std::string& what, const OnDownload& on_download) {
   const Descriptor output(partial, O_WRONLY | O_CREAT | O_APPEND);
   auto done = static_cast<int64_t>(fs::file_size(partial));
   int64_t total = 0;
-  std::string blob;
   const auto request = [&] {
     const int64_t offset = std::max<int64_t>(done - 1, 0);  // no server takes a range of no bytes
     const auto begin = [&](const Reply& reply) {
-      blob = reply.etag;
-      if (blob.size() > 128 || !std::regex_match(blob, std::regex(R"(\w[\w-]*)")))
-        fail("{}: the hub gives {:.60?} as its ETag, which cannot name a file", what, blob);
-      if (fs::exists(partial.parent_path() / blob)) return false;
       done = reply.status == 206 ? offset : 0;
       fs::resize_file(partial, done);
       if (std::cmp_greater(reply.length, fs::space(partial).available))
         fail("{}: its {} MB do not fit in {}", what, reply.length / 1'000'000, cache_folder().string());
       total = reply.length < 0 ? 0 : done + reply.length;
-      return true;
     };
-    return http_get({url, token(), offset}, begin, [&](std::string_view bytes) {
+    return send({url, token(), offset}, begin, [&](std::string_view bytes) {
       output.append(bytes);
       done += std::ssize(bytes);
       if (on_download) on_download(what, done, total);
@@ -80,7 +87,6 @@ std::string fill(const fs::path& partial, const std::string& url, const std::str
   };
   insist(what, request, [&] { return done; });
   output.sync();
-  return blob;
 }
 
 }  // namespace
@@ -88,14 +94,11 @@ std::string fill(const fs::path& partial, const std::string& url, const std::str
 Listing list(const Repository& repository) {
   const std::string url = fmt::format("{}/api/models/{}/revision/{}", endpoint(), repository.name, repository.revision);
   std::string body;
-  const auto begin = [&](const Reply&) {
-    body.clear();
-    return true;
-  };
+  const auto begin = [&](const Reply&) { body.clear(); };
   const auto append = [&](std::string_view bytes) {
     if ((body += bytes).size() > kMaxListingBytes) fail("{}: the hub's list of files is too long", repository.name);
   };
-  insist(repository.name, [&] { return http_get({url, token()}, begin, append); }, [] { return 0; });
+  insist(repository.name, [&] { return send({url, token()}, begin, append); });
   try {
     return Listing::parse(body);
   } catch (const Error& error) {
@@ -106,25 +109,26 @@ Listing list(const Repository& repository) {
 void download(const Repository& repository, const fs::path& file, const OnDownload& on_download) {
   const fs::path link = repository.snapshot() / file;
   if (fs::exists(link)) return;
-  // A blob's own name is known only once the server answers.
-  const std::string key = digest(fmt::format("{}/{}", repository.revision, file.string()));
-  const fs::path partial = repository.folder() / "blobs" / (key + ".incomplete");
-  const fs::path lock_file = cache_folder() / ".locks" / repository.folder().filename() / (key + ".lock");
-  for (const fs::path& path : {link, partial, lock_file}) fs::create_directories(path.parent_path());
+  const std::string what = repository.name + "/" + file.string();
+  const std::string url =
+      fmt::format("{}/{}/resolve/{}/{}", endpoint(), repository.name, repository.revision, escaped(file.string()));
+  const std::string name = blob_name(url, what);
+  const fs::path blob = repository.folder() / "blobs" / name;
+  const fs::path lock_file = cache_folder() / ".locks" / repository.folder().filename() / (name + ".lock");
+  for (const fs::path& path : {link, blob, lock_file}) fs::create_directories(path.parent_path());
   const Descriptor lock(lock_file, O_RDWR | O_CREAT);
   TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
   if (fs::exists(link)) return;
 
-  const std::string what = repository.name + "/" + file.string();
-  const std::string url =
-      fmt::format("{}/{}/resolve/{}/{}", endpoint(), repository.name, repository.revision, escaped(file.string()));
-  const std::string name = fill(partial, url, what, on_download);
-  const fs::path blob = partial.parent_path() / name;
-  const bool is_new = !fs::exists(blob);
-  const bool is_sound = !is_new || name.size() != 64 || sha256_of(partial) == name;  // large files go by their hash
-  if (is_new && is_sound) fs::rename(partial, blob);
-  fs::remove(partial);
-  if (!is_sound) fail("{}: arrived damaged; the same command downloads it again", what);
+  if (!fs::exists(blob)) {
+    const fs::path partial = blob.string() + ".incomplete";
+    fill(partial, url, what, on_download);
+    if (name.size() == 64 && sha256_of(partial) != name) {  // large files are named by their hash
+      fs::remove(partial);
+      fail("{}: arrived damaged; the same command downloads it again", what);
+    }
+    fs::rename(partial, blob);
+  }
   fs::remove(link);  // whose blob may have been deleted
   fs::create_symlink(blob.lexically_relative(link.parent_path()), link);
 }

@@ -24,14 +24,16 @@ struct Transfer {
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
     curl_easy_getinfo(curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &reply.length);
     for (int i = 0; i <= kMaxRedirects && reply.etag.empty(); ++i) reply.etag = header("X-Linked-Etag", i);
-    if (reply.etag.empty()) reply.etag = header("ETag", -1);
+    if (reply.etag.empty() && reply.status / 100 == 2) reply.etag = header("ETag", -1);
     if (reply.etag.starts_with("W/")) reply.etag.erase(0, 2);
     std::erase(reply.etag, '"');
     return reply;
   }
 
   bool wants_body() {
-    if (!wanted) wanted = reply().status / 100 == 2 && begin(reply());
+    if (wanted) return *wanted;
+    wanted = reply().status / 100 == 2;
+    if (*wanted) begin(reply());
     return *wanted;
   }
 
@@ -43,7 +45,7 @@ struct Transfer {
   }
 
   CURL* curl;
-  const std::function<bool(const Reply&)>& begin;
+  const std::function<void(const Reply&)>& begin;
   const Append& append;
   std::optional<bool> wanted;
   std::exception_ptr failure;
@@ -51,7 +53,7 @@ struct Transfer {
 
 }  // namespace
 
-Reply http_get(const Request& request, const std::function<bool(const Reply&)>& begin, const Append& append) {
+Reply send(const Request& request, const std::function<void(const Reply&)>& begin, const Append& append) {
   const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
   if (!curl) throw std::bad_alloc();
   Transfer transfer{curl.get(), begin, append};
@@ -67,6 +69,7 @@ Reply http_get(const Request& request, const std::function<bool(const Reply&)>& 
   set_text(CURLOPT_USERAGENT, "mcr");
   set_text(CURLOPT_XOAUTH2_BEARER, request.token);
   if (!request.token.empty()) set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+  set(CURLOPT_NOBODY, request.head_only ? 1L : 0L);
   set(CURLOPT_FOLLOWLOCATION, 1L);
   set(CURLOPT_MAXREDIRS, kMaxRedirects);
   set(CURLOPT_NOSIGNAL, 1L);

@@ -17,7 +17,7 @@ Listing Listing::parse(std::string_view reply) {
   try {
     const auto model = nlohmann::json::parse(reply);
     Listing listing{model.at("sha")};
-    if (!is_commit(listing.commit)) fail("{:.60?} is not a commit", listing.commit);
+    if (!is_commit(listing.commit)) fail("{:?} is not a commit", listing.commit.substr(0, 60));
     for (const auto& entry : model.at("siblings")) {
       const fs::path file = entry.at("rfilename").get<std::string>();
       if (file.is_relative() && !std::ranges::contains(file, fs::path("..")) && !file.native().contains('\0'))
