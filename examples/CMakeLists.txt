@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 4.4)
 project(mcr_examples LANGUAGES CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 # With MCR_GIT_URL, the library is fetched and built along with the examples.
 if(MCR_GIT_URL)

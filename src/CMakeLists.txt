@@ -45,7 +45,7 @@ add_library(mcr::mcr ALIAS mcr)
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/mcr/*.h)
 target_sources(mcr PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})
 target_compile_features(mcr PUBLIC cxx_std_20)
-target_link_libraries(mcr PUBLIC opencv_core opencv_imgproc opencv_imgcodecs PRIVATE mcr_internal)
+target_link_libraries(mcr PUBLIC opencv_core opencv_imgproc opencv_imgcodecs Threads::Threads PRIVATE mcr_internal)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 target_link_options(mcr PRIVATE "LINKER:--version-script=${exports},--no-undefined" INTERFACE "LINKER:--allow-shlib-undefined")
 set_target_properties(mcr PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}

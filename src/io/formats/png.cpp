@@ -19,8 +19,7 @@ std::vector<PngChunk> chunks_of(std::string_view bytes) {
   std::vector<PngChunk> chunks;
   for (take(bytes, kSignature.size()); bytes.size() >= 8 && (chunks.empty() || chunks.back().type != "IEND");) {
     const uint64_t size = number_in(take(bytes, 4));
-    chunks.push_back({take(bytes, 4), take(bytes, size)});
-    take(bytes, 4);  // the checksum
+    chunks.push_back({take(bytes, 4), take(bytes, size), number_in(take(bytes, 4))});
   }
   return chunks;
 }
@@ -127,6 +126,11 @@ void describe(const Codec& codec, const Raster& raster) {
   if (!alphas.empty()) png_set_tRNS(codec.png, codec.info, alphas.data(), static_cast<int>(alphas.size()), nullptr);
 }
 
+bool is_sound(const PngChunk& chunk) {
+  return chunk.checksum ==
+         crc32_z(0, reinterpret_cast<const Bytef*>(chunk.type.data()), chunk.type.size() + chunk.data.size());
+}
+
 /// None for a chunk that is not known to be free of pictures.
 std::optional<std::string> without_pictures(const PngChunk& chunk) {
   constexpr auto kKept = std::to_array<std::string_view>(
@@ -155,7 +159,7 @@ std::string rewrite(std::string_view file, const Raster& raster, const cv::Mat&)
     (after_palette ? png_write_info : png_write_info_before_PLTE)(codec.png, codec.info);
     for (const PngChunk& chunk : chunks_of(file)) {
       if ((chunk.type == "bKGD") != after_palette) continue;
-      if (const auto data = without_pictures(chunk)) {
+      if (const auto data = without_pictures(chunk); data && is_sound(chunk)) {
         png_write_chunk(codec.png, reinterpret_cast<png_const_bytep>(chunk.type.data()),
                         reinterpret_cast<png_const_bytep>(data->data()), data->size());
       }

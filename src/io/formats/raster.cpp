@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/parallel.h"
 
@@ -92,30 +93,43 @@ Samples samples_of(const Raster& raster, const Colour& colour, const std::array<
   return samples;
 }
 
-/// Blanks the entries that only touched pixels use, which are the object's colours. Gives the others.
-std::vector<int> prune_palette(Raster& raster, const cv::Mat& touched) {
-  std::array<bool, 256> used{};
-  for (int y = 0; y < touched.rows; ++y) {
-    for (int x = 0; x < touched.cols; ++x) used[raster.samples.at<uchar>(y, x)] |= touched.at<uchar>(y, x) == 0;
+/// The entries of a palette that a patch may use.
+class Choices {
+ public:
+  /// Blanks the entries that only touched pixels use, which are the object's colours.
+  Choices(Raster& raster, const cv::Mat& touched) {
+    std::array<bool, kEntries> used{};
+    for (int y = 0; y < touched.rows; ++y) {
+      for (int x = 0; x < touched.cols; ++x) used[raster.samples.at<uchar>(y, x)] |= touched.at<uchar>(y, x) == 0;
+    }
+    if (!std::ranges::contains(used, true)) used.fill(true);
+    for (int i = 0; i < kEntries; ++i) {
+      const bool exists = i < std::ssize(raster.palette);
+      if (exists && !used[i]) raster.palette[i] = {0, 0, 0, 65535};
+      const Colour colour = exists && used[i] ? seen(colour_of(raster, {i})) : Colour::all(1000);
+      for (int channel = 0; channel < 4; ++channel) channels_[channel][i] = colour[channel];
+    }
   }
-  if (!std::ranges::contains(used, true)) used.fill(true);
-  std::vector<int> entries;
-  for (int i = 0; i < std::ssize(raster.palette); ++i) {
-    if (used[i]) entries.push_back(i);
-    if (!used[i]) raster.palette[i] = {0, 0, 0, 65535};
-  }
-  return entries;
-}
 
-Samples nearest_entry(const Raster& raster, const std::vector<int>& entries, const Colour& colour) {
-  const auto seen = [](const Colour& x) { return Colour(x[0] * x[3], x[1] * x[3], x[2] * x[3], x[3]); };
-  std::pair best(INFINITY, 0);
-  for (const int entry : entries) {
-    const Colour difference = seen(colour_of(raster, {entry})) - seen(colour);
-    best = std::min(best, {difference.dot(difference), entry});
+  int nearest(const Colour& colour) const {
+    const Colour aim = seen(colour);
+    std::array<float, kEntries> distances{};  // in loops that the compiler vectorises
+    for (int channel = 0; channel < 4; ++channel) {
+      for (int i = 0; i < kEntries; ++i)
+        distances[i] += (channels_[channel][i] - aim[channel]) * (channels_[channel][i] - aim[channel]);
+    }
+    // Positive floats sort as their bits do, and the lowest bits can hold the index.
+    int32_t best = INT32_MAX;
+    for (int i = 0; i < kEntries; ++i) best = std::min(best, (std::bit_cast<int32_t>(distances[i]) & -kEntries) | i);
+    return best % kEntries;
   }
-  return {best.second};
-}
+
+ private:
+  static constexpr int kEntries = 256;
+  static Colour seen(const Colour& x) { return {x[0] * x[3], x[1] * x[3], x[2] * x[3], x[3]}; }
+
+  std::array<std::array<float, kEntries>, 4> channels_{};
+};
 
 }  // namespace
 
@@ -137,7 +151,7 @@ cv::Mat Raster::pixels() const {
 
 void Raster::put(const cv::Mat& pixels, cv::Rect box, const cv::Mat& touched) {
   if (is_plain(*this)) return pixels.copyTo(samples(box), touched(box));
-  const std::vector<int> entries = colours == Colours::Palette ? prune_palette(*this, touched) : std::vector<int>();
+  const auto choices = colours == Colours::Palette ? std::optional(Choices(*this, touched)) : std::nullopt;
   const auto black = colours == Colours::Cmyk ? learn_black(*this, box, touched) : std::array<float, 256>{};
   const int white = bits == 16 ? 65535 : 255;
   for_each_index(box.height, [&](size_t row) {
@@ -147,8 +161,7 @@ void Raster::put(const cv::Mat& pixels, cv::Rect box, const cv::Mat& touched) {
       Samples values = read(pixels, y - box.y, x - box.x);
       if (pixels.channels() == 1) values[1] = values[2] = values[0];
       const Colour colour = Colour(values[0], values[1], values[2], pixels.channels() == 4 ? values[3] : white) / white;
-      write(samples, y, x,
-            colours == Colours::Palette ? nearest_entry(*this, entries, colour) : samples_of(*this, colour, black));
+      write(samples, y, x, choices ? Samples{choices->nearest(colour)} : samples_of(*this, colour, black));
     }
   });
 }

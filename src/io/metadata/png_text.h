@@ -12,6 +12,7 @@ struct PngChunk {
 
   std::string_view type;
   std::string_view data;
+  uint64_t checksum = 0;
 };
 
 /// Empty if the text is something else.
