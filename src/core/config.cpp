@@ -5,34 +5,13 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 
 #include "core/error.h"
+#include "core/yaml_file.h"
 
 namespace mcr {
 namespace {
-
-constexpr int kMaxDepth = 8;
-constexpr uintmax_t kMaxBytes = 1 << 20;
-
-void flatten(const YAML::Node& map, const std::string& prefix, const std::string& file, int depth,
-             std::map<std::string, Config::Entry>& entries) {
-  for (const auto& item : map) {
-    const std::string key = prefix + item.first.Scalar();
-    const std::string place = fmt::format("{}:{}", file, item.first.Mark().line + 1);
-    if (depth > kMaxDepth || entries.size() > 1000)
-      refuse("{}: the config nests too deeply or has too many keys", place);
-    if (item.second.IsMap() && item.second.size() > 0) {
-      flatten(item.second, key + ".", file, depth + 1, entries);
-      continue;
-    }
-    Config::Entry entry{.place = place, .is_list = item.second.IsSequence()};
-    if (item.second.IsScalar()) entry.value = item.second.Scalar();
-    const auto [earlier, is_new] = entries.emplace(key, entry);
-    if (!is_new) refuse("{}: '{}' is already set at {}", place, key, earlier->second.place);
-  }
-}
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -63,31 +42,10 @@ size_t key_distance(const std::string& typed, const std::string& valid) {
   return edit_distance(typed, valid) + 3 * edit_distance(typed_name, name);
 }
 
-/// What looks like a space and is none to YAML, as the end of an error message.
-std::string unseen_cause(const std::filesystem::path& file) {
-  std::ifstream input(file);
-  std::string line;
-  for (int number = 1; std::getline(input, line); ++number) {
-    if (line.find('\t') < line.find_first_not_of(" \t"))
-      return fmt::format("; line {} has a tab, where spaces are needed", number);
-    if (line.contains("\u00A0")) return fmt::format("; line {} has a no-break space", number);
-  }
-  return "";
-}
-
 }  // namespace
 
-Config::Config(const std::filesystem::path& file, const std::vector<std::string>& overrides) : file_(file.string()) {
-  if (!std::filesystem::is_regular_file(file)) refuse("{}: no such config file", file_);
-  if (std::filesystem::file_size(file) > kMaxBytes) refuse("{}: over 1 MiB, so not a config file", file_);
-  try {
-    for (const YAML::Node& document : YAML::LoadAllFromFile(file_)) {
-      if (!document.IsMap() && !document.IsNull()) refuse("{}: a config is a list of `key: value` lines", file_);
-      flatten(document, "", file_, 0, entries_);
-    }
-  } catch (const YAML::Exception& error) {
-    refuse("{}:{}: not valid YAML: {}{}", file_, error.mark.line + 1, error.msg, unseen_cause(file));
-  }
+Config::Config(const std::filesystem::path& file, const std::vector<std::string>& overrides)
+    : file_(file.string()), entries_(read_yaml(file)) {
   for (const std::string& setting : overrides) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos) refuse("--set {}: expected key.path=value", setting);

@@ -39,20 +39,28 @@ ModelFiles::ModelFiles(const std::string& name, OnDownload on_download)
     repository.revision = commit;
   }
   path_ = within_.empty() ? repository.snapshot() : repository.snapshot() / within_;
-  if (within_.extension() == ".safetensors" && !is_file()) {
-    listing();
-    hub::download(repository, within_, on_download_);
-  }
+  if (within_.extension() == ".safetensors") download(within_);
 }
 
 const hub::Listing& ModelFiles::listing() {
+  // A commit's files never change, so their list is kept beside the snapshots.
+  const auto kept = [&](const std::string& commit) { return repository_->folder() / ".mcr-listings" / commit; };
+  if (!listing_ && fs::exists(kept(repository_->revision)))
+    failure_of([&] { listing_ = hub::Listing::parse(read_file(kept(repository_->revision))); });
+  if (listing_) return *listing_;
+  check_online();
+  listing_ = hub::list(*repository_);
+  failure_of([&] { write_file(kept(listing_->commit), listing_->text(), Durability::Cache); });  // if it may be written
+  return *listing_;
+}
+
+void ModelFiles::check_online() const {
   if (hub::is_offline()) {
     refuse(
         "{0}: no such folder, and what is needed of it is not in Hugging Face's cache; unset HF_HUB_OFFLINE, or get "
         "it with `hf download {0}`",
         repository_->name);
   }
-  return listing_ ? *listing_ : listing_.emplace(hub::list(*repository_));
 }
 
 std::vector<std::string> ModelFiles::remote_names(const fs::path& folder) {
@@ -63,7 +71,11 @@ std::vector<std::string> ModelFiles::remote_names(const fs::path& folder) {
   return names;
 }
 
-void ModelFiles::download(const fs::path& file) { hub::download(*repository_, within_ / file, on_download_); }
+void ModelFiles::download(const fs::path& file) const {
+  if (fs::exists(repository_->snapshot() / file)) return;
+  check_online();
+  hub::download(*repository_, file, on_download_);
+}
 
 fs::path ModelFiles::settings(const fs::path& folder, const std::vector<std::string>& marks) {
   fs::path place = folder.empty() ? path_ : path_ / folder;
@@ -71,7 +83,7 @@ fs::path ModelFiles::settings(const fs::path& folder, const std::vector<std::str
     return place;
   std::vector<std::string> names = remote_names(folder);
   std::ranges::stable_partition(names, [&](const std::string& name) { return !std::ranges::contains(marks, name); });
-  for (const std::string& name : names | std::views::filter(is_setting)) download(folder / name);
+  for (const std::string& name : names | std::views::filter(is_setting)) download(within_ / folder / name);
   return place;
 }
 
@@ -83,8 +95,8 @@ fs::path ModelFiles::weights(const fs::path& folder) {
   const std::vector<std::string> names = remote_names(folder);
   if (names.empty()) return place;
   const std::string entry = choose_weights(names, repository_->name / within_ / folder, true);
-  download(folder / entry);
-  for (const std::string& shard : files_of_weights(place / entry)) download(folder / shard);
+  download(within_ / folder / entry);
+  for (const std::string& shard : files_of_weights(place / entry)) download(within_ / folder / shard);
   return place;
 }
 

@@ -29,7 +29,8 @@ class ModelFiles {
  private:
   const hub::Listing& listing();
   std::vector<std::string> remote_names(const fs::path& folder);
-  void download(const fs::path& file);
+  void check_online() const;
+  void download(const fs::path& file) const;
 
   fs::path path_;
   std::optional<hub::Repository> repository_;

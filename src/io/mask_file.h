@@ -10,7 +10,7 @@ namespace mcr::io {
 ///
 /// What is white or coloured on black is the hole; a soft edge counts from half of its full strength. On a transparent
 /// layer, what is painted is the hole. The file may have another resolution, but not another shape.
-/// With `invert`, what is black is the hole, or else what is painted on white.
+/// With `invert`, what is black, or is painted on white, is the hole.
 cv::Mat read_mask(const fs::path& file, cv::Size size, bool invert = false);
 
 /// A mask at its photo's size. Another shape is an error, which begins with `name`.

@@ -22,7 +22,8 @@ Linear::Linear(const Weights& weights, const std::vector<std::string>& prefixes,
 NormedLinear::NormedLinear(const Weights& weights, const std::vector<std::string>& prefixes, int64_t in, int64_t out,
                            bool has_bias) {
   const bool is_frozen = weights.role() == Role::Inference || weights.role() == Role::Frozen;
-  const bool in_fp8 = weights.compute().fp8 && is_frozen && in % 16 == 0 && out % 16 == 0;
+  const bool in_fp8 =
+      weights.compute().fp8 && is_frozen && in % 16 == 0 && out % 16 == 0 && !weights.compute().is_crowded();
   exact = {in_fp8 ? weights.as(Role::Frozen) : weights, prefixes, in, out, has_bias};  // which is not packed
   if (in_fp8) fp8.emplace(std::exchange(exact.weight, {}), weights.role() == Role::Frozen);
 }

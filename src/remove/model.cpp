@@ -29,8 +29,9 @@ std::string settings_in(const ModelOptions& options) {
 
 Model with_memory_advice(Model model) {
   model.load = [load = std::move(model.load)](const std::string& device) {
-    Engine engine = advising("while loading the model; close other programs that hold some, or choose another --device",
-                             [&] { return load(device); });
+    Engine engine = advising(
+        "while loading the model; close other programs that hold some, lower --size, or choose another --device",
+        [&] { return load(device); });
     const std::string advice =
         fmt::format("at --size {}; a smaller one helps, such as {}", engine.size, engine.size * 3 / 4);
     engine.paint = [advice, paint = std::move(engine.paint)](Canvases canvases) {

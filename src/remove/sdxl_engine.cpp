@@ -46,10 +46,11 @@ void fill_in(ModelOptions& options, io::ModelFiles& files) {
   options.prompt = options.prompt.value_or(card.prompt);
 }
 
-/// The VAE's decoder needs the most: no more than nine tensors of the window's size and the VAE's first width.
+/// The VAE's decoder needs the most: under seven tensors of the window's size and the VAE's first width.
 int64_t working_bytes(int64_t size, const sdxl::Base& base, const Compute& compute) {
-  return 9 * size * size * sdxl::VaeConfig(base.vae.config).widths[0] *
-         static_cast<int64_t>(at::elementSize(compute.dtype));
+  constexpr int64_t kForLibraries = 1 << 30;  // their kernels and workspaces, and the allocator's fragments
+  const auto element = static_cast<int64_t>(at::elementSize(compute.dtype));
+  return 7 * size * size * sdxl::VaeConfig(base.vae.config).widths[0] * element + kForLibraries;
 }
 
 Engine load(sdxl::Base base, const nn::Component& controlnet, const std::vector<sdxl::Lora>& loras,
@@ -57,6 +58,7 @@ Engine load(sdxl::Base base, const nn::Component& controlnet, const std::vector<
   Compute compute = ops::start(device, options.precision);
   const int size = options.size.value();
   if (compute.device.is_cuda()) compute.spare = working_bytes(size, base, compute);
+  if (compute.is_crowded()) throw std::bad_alloc();  // it would load, and then fail at every window
   for (const sdxl::Lora& lora : loras) {
     base = base.with(lora, compute.device);
     if (lora.changes_text() && options.prompt->empty() && options.negative_prompt.empty())
@@ -112,7 +114,9 @@ Model open_sdxl(io::ModelFiles& files, ModelOptions options) {
   fill_in(options, files);
   const nn::Component controlnet = sdxl::open_controlnet(files.weights(""));
 
-  std::string identity;
+  // A single file's settings lie beside it.
+  std::string identity = fmt::format("{} {} {} {:?}", controlnet.config.json().dump(), *options.size,
+                                     *options.hole_value, *options.prompt);
   const auto fetch = [&](const std::string& name) {
     io::fs::path place = io::find_model(name, options.on_download);
     identity += io::ModelFiles(name).identity();
@@ -125,7 +129,7 @@ Model open_sdxl(io::ModelFiles& files, ModelOptions options) {
   }
   const auto vae = options.vae.empty() ? std::nullopt : std::optional(sdxl::open_vae(fetch(options.vae)));
   const sdxl::Base base = sdxl::Base::open(options.base, options.on_download, vae);
-  identity += io::ModelFiles(options.base).identity();
+  identity += io::ModelFiles(options.base).identity() + base.vae.config.json().dump();
 
   checked_size(*options.size, base.latent_factor());
   if (!options.prompt->empty() || !options.negative_prompt.empty()) base.open_text();  // on the caller's thread

@@ -60,6 +60,7 @@ TEST(Config, RefusesWrongValues) {
     EXPECT_THAT([&] { read(fmt::format("output: a\n{}\n", line)); }, fails_with<UsageError>("run.yaml:2", reason))
         << line;
   }
+  EXPECT_THAT([] { read("{output: a}\n,\n"); }, fails_with<UsageError>("run.yaml:2", "stray comma"));
   EXPECT_THAT([] { read(""); }, fails_with<UsageError>("output is required"));
 }
 

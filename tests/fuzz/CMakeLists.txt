@@ -1,8 +1,8 @@
 # The parsers alone, built by Clang with libFuzzer and the sanitizers.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB sources CONFIGURE_DEPENDS ${src}/io/formats/*.cpp ${src}/io/metadata/*.cpp ${src}/data/layouts/*.cpp)
-foreach(name core/config core/error core/hash data/catalog data/run_lengths data/settings io/files io/folders
-    io/hub/environment io/hub/repository io/mask_file io/model_config io/photo io/safetensors io/tar_libarchive
+foreach(name core/config core/error core/hash core/yaml_file data/catalog data/run_lengths data/settings io/files io/folders
+    io/hub/environment io/hub/repository io/mask_file io/mask_levels io/model_config io/photo io/safetensors io/tar_libarchive
     io/weight_files masks/random_mask ranks/placement sdxl/lora sdxl/original_names sdxl/sampler sdxl/tokenizer
     sdxl/unet_config)
   list(APPEND sources ${src}/${name}.cpp)

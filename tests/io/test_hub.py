@@ -104,6 +104,14 @@ def test_a_file_or_folder_within_a_model(hub, remove, model, tmp_path):
     shutil.copytree(model, tmp_path / "net/v 2")
     shutil.copytree(MINI_BASE / "vae", tmp_path / "net/vae")
     assert np.array_equal(remove("some/net/v 2", "--vae", "some/net/vae"), remove(model))
+    hub.models["some/vae"] = tmp_path / "vae"
+    (tmp_path / "vae").mkdir()
+    shutil.copy(MINI_BASE / "vae/config.json", tmp_path / "vae")
+    shutil.copy(MINI_BASE / "vae" / WEIGHTS, tmp_path / "vae/own name.safetensors")
+    remove(model, "--vae=some/vae")
+    hub.requests.clear()
+    remove(model, "--vae=some/vae")
+    assert hub.requests == []
     assert "some/net/none.safetensors: no such file" in remove("some/net/none.safetensors", status=2)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from programs import BIN, edit_json, in_background, infer, pixels, run, wait_until
+from programs import BIN, WEIGHTS, edit_json, in_background, infer, pixels, run, wait_until
 
 
 @pytest.fixture
@@ -56,6 +56,14 @@ def test_each_setting_that_shapes_the_result_counts(batch, tmp_path):
         assert batch(*settings[:count]) == ["done"], settings[count - 1]
     edit_json(tmp_path / "model/mcr.json", size=48)
     assert batch(*settings) == ["done"]
+
+
+def test_the_settings_beside_a_single_file_count(batch, tmp_path):
+    arguments = (tmp_path / "model" / WEIGHTS, tmp_path / "images", tmp_path / "masks", tmp_path / "out")
+    infer(*arguments)
+    assert "6 skipped" in infer(*arguments)
+    edit_json(tmp_path / "model/mcr.json", hole_value=1)
+    assert "6 done" in infer(*arguments)
 
 
 def test_the_report_tells_what_became_of_each_photo(batch, tmp_path):
@@ -126,6 +134,7 @@ def test_a_terminal_gets_a_progress_bar(model, scenes, tmp_path):
     reader, terminal = pty.openpty()
     command = [BIN / "mcr_infer", "--model", model, *many(scenes, tmp_path / "in", 3), "--steps=3"]
     subprocess.run(command, stdout=terminal, check=True, timeout=60)
+    os.close(terminal)
     shown = os.read(reader, 1 << 16)
     assert b"0/3 photos" in shown
     assert b"[================] 3/3 photos" in shown

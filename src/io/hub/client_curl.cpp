@@ -108,7 +108,6 @@ Listing list(const Repository& repository) {
 
 void download(const Repository& repository, const fs::path& file, const OnDownload& on_download) {
   const fs::path link = repository.snapshot() / file;
-  if (fs::exists(link)) return;
   const std::string what = repository.name + "/" + file.string();
   const std::string url =
       fmt::format("{}/{}/resolve/{}/{}", endpoint(), repository.name, repository.revision, escaped(file.string()));

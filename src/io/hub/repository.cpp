@@ -13,6 +13,12 @@ bool is_commit(std::string_view text) {
   return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
+std::string Listing::text() const {
+  nlohmann::json model = {{"sha", commit}, {"siblings", nlohmann::json::array()}};
+  for (const fs::path& file : files) model["siblings"].push_back({{"rfilename", file}});
+  return model.dump();
+}
+
 Listing Listing::parse(std::string_view reply) {
   try {
     const auto model = nlohmann::json::parse(reply);

@@ -19,6 +19,8 @@ bool is_commit(std::string_view text);
 struct Listing {
   /// From the hub's JSON. Names that would lead out of a folder are left out.
   static Listing parse(std::string_view reply);
+  /// What `parse` takes.
+  std::string text() const;
 
   std::string commit;
   std::vector<fs::path> files;
