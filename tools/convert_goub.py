@@ -5,32 +5,26 @@ The file is read as tensors only, so no code in it runs.
 
 import argparse
 import json
-import pickle
 import re
 import sys
-import tempfile
 from pathlib import Path
 
 import torch
 from safetensors.torch import save_file
+
+from checkpoints import new_folder, read_checkpoint
 
 STEM = "init_conv.weight"
 
 
 def read_tensors(file: Path) -> dict[str, torch.Tensor]:
     """The network's tensors, without the prefixes that DataParallel and EMA wrappers add."""
-    try:
-        state = torch.load(file, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError:
-        sys.exit(f"{file}: holds something other than tensors, and is not loaded, since that could run code")
-    except Exception as error:  # torch reports a damaged file with many kinds of exception
-        sys.exit(f"{file}: cannot be read as a PyTorch checkpoint: {error}")
-    names = [name for name in state if isinstance(name, str)] if isinstance(state, dict) else []
-    prefixes = [name.removesuffix(STEM) for name in names if name.endswith(STEM)]
+    state = read_checkpoint(file)
+    prefixes = [name.removesuffix(STEM) for name in state if name.endswith(STEM)]
     if not prefixes:
         sys.exit(f"{file}: is not GOUB's network: it has no {STEM}")
     prefix = min(prefixes, key=lambda candidate: "ema_model" not in candidate)
-    return {name.removeprefix(prefix): state[name].clone().contiguous() for name in names if name.startswith(prefix)}
+    return {name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)}
 
 
 def config_of(tensors: dict[str, torch.Tensor], file: Path) -> dict[str, object]:
@@ -48,19 +42,13 @@ def main() -> None:
     parser.add_argument("checkpoint", type=Path, help="a .pth file")
     parser.add_argument("folder", type=Path, help="the model folder to make")
     arguments = parser.parse_args()
-    if arguments.folder.exists() and not (arguments.folder.is_dir() and not any(arguments.folder.iterdir())):
-        parser.error(f"{arguments.folder}: already exists")
-    tensors = read_tensors(arguments.checkpoint)
-    config = config_of(tensors, arguments.checkpoint)
-
-    arguments.folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=arguments.folder.parent) as scratch:
-        model = Path(scratch) / "model"
-        (model / "texture").mkdir(parents=True)
+    with new_folder(arguments.folder, parser) as model:
+        tensors = read_tensors(arguments.checkpoint)
+        config = config_of(tensors, arguments.checkpoint)
+        (model / "texture").mkdir()
         save_file(tensors, model / "texture/diffusion_pytorch_model.safetensors")
         (model / "texture/config.json").write_text(json.dumps(config, indent=2) + "\n")
         (model / "bridge.json").write_text(json.dumps({"format_version": 1, "size": 256}, indent=2) + "\n")
-        model.rename(arguments.folder)
 
 
 if __name__ == "__main__":
