@@ -7,6 +7,7 @@ target_link_libraries(mcr_internal
   PUBLIC LibTorch::cpu ${OpenCV_LIBS} nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads OpenMP::OpenMP_CXX
   PkgConfig::Plain simdjson::simdjson  # public because they define macros, and the programs reuse the precompiled header
   PRIVATE yaml-cpp::yaml-cpp Crc32c::crc32c)
+target_link_libraries(mcr_internal PRIVATE opencv_photo)  # Telea's inpainting
 set_source_files_properties(ranks/backends.cpp PROPERTIES COMPILE_OPTIONS "-isystem${PROJECT_SOURCE_DIR}/third_party")
 set_source_files_properties(ops/cpu/loops.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-mavx2;-mfma")

@@ -43,7 +43,7 @@ Validation validate(Objective& objective, const RunData& data, ranks::Group& gro
     const cv::Mat result = paint(sample);
     scores[i][1] = eval::psnr(result, sample.target, sample.hole);
     scores[i][2] = eval::psnr(result, sample.target);
-    scores[i][3] = eval::ssim(result, sample.target);
+    scores[i][3] = eval::ssim(result, sample.target).whole;
     for (int row = 0; const cv::Mat& picture : {eval::marked(sample.image, sample.hole), result, sample.target}) {
       if (i < kShown) sheet.put(row++, i, picture);
     }
