@@ -1,11 +1,12 @@
 import shutil
+import sys
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 import models
-from programs import run, train
+from programs import ROOT, run, train
 
 
 @pytest.fixture(autouse=True)
@@ -46,3 +47,14 @@ def trained(scenes, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(trained):
     return trained / "model"
+
+
+@pytest.fixture(scope="session")
+def metric_weights(tmp_path_factory):
+    """Random weights for the metrics, as they are `published` and as they are `converted`."""
+    folder = tmp_path_factory.mktemp("metrics")
+    published, converted = folder / "published", folder / "converted"
+    run(sys.executable, ROOT / "reference/metric_weights.py", published)
+    options = [f"--source={published}", f"--output={converted}"]
+    run(sys.executable, ROOT / "tools/convert_metrics.py", "lpips", "fid", "cmmd", *options)
+    return SimpleNamespace(published=published, converted=converted)

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -79,6 +80,13 @@ def infer(model, image, mask, output, *options, status=0):
     paths = ["--model", model, "--image", image, "--mask", mask, "--output", output]
     steps = [] if any(str(option).startswith("--steps") for option in options) else ["--steps=3"]
     return run("mcr_infer", *paths, *steps, *options, status=status)
+
+
+def evaluate(*options, status=0):
+    """The JSON that mcr_eval writes, with what it printed under "said"."""
+    with tempfile.TemporaryDirectory() as folder:
+        said = run("mcr_eval", *options, f"--json={folder}/scores.json", status=status, errors="replace")
+        return json.loads(Path(folder, "scores.json").read_text()) | {"said": said}
 
 
 def metrics(output, name="metrics.jsonl"):
