@@ -7,18 +7,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-
-def hole_psnr(scenes: Path, results: Path, name: str) -> float:
-    truth, result = (np.asarray(Image.open(folder / name), float) for folder in (scenes / "targets", results))
-    hole = np.asarray(Image.open(scenes / "masks" / name)) > 0
-    return float(10 * np.log10(255**2 / np.square(result - truth)[hole].mean()))
+from commands import evaluate
 
 
 def score(model: Path, scenes: Path, options: list[str], seeds: int) -> tuple[np.ndarray, float]:
     """Each scene's mean over the seeds, and the seconds for a photo."""
-    names = sorted(file.name for file in (scenes / "images").iterdir())
     scores, seconds = [], 0.0
     with tempfile.TemporaryDirectory() as results:
         paths = [
@@ -31,8 +25,9 @@ def score(model: Path, scenes: Path, options: list[str], seeds: int) -> tuple[np
             start = time.perf_counter()
             subprocess.run(["mcr_infer", *paths, f"--seed={seed}", *options], check=True, capture_output=True)
             seconds += time.perf_counter() - start
-            scores.append([hole_psnr(scenes, Path(results), name) for name in names])
-    return np.mean(scores, axis=0), seconds / seeds / len(names)
+            scored = evaluate(f"--results={results}", *(f"--{part}={scenes / part}" for part in ("targets", "masks")))
+            scores.append([picture["psnr_hole"] for picture in scored["results"][0]["pictures"]])
+    return np.mean(scores, axis=0), seconds / seeds / len(scores[0])
 
 
 def main() -> None:

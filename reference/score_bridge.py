@@ -6,6 +6,7 @@ In the masks, white is kept, as in IR-SDE's. Options that this script does not k
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -45,12 +46,16 @@ def main() -> None:
             cases[name] = (truth / 255, hole)
         paths = [f"--image={folder}/images", f"--mask={folder}/masks", f"--output={folder}/results"]
         subprocess.run(["mcr_infer", *paths, f"--size={SIDE}", "--grow=0", *options], check=True)
-        psnr, energies = [], np.zeros(2)
+        scoring = [f"--results={folder}/results", f"--targets={folder}/images", f"--masks={folder}/masks", "--telea"]
+        subprocess.run(["mcr_eval", *scoring, f"--json={scratch}/scores.json"], check=True, stdout=sys.stderr)
+        scores = json.loads(Path(scratch, "scores.json").read_text())
+        energies = np.zeros(2)
         for name, (truth, hole) in cases.items():
             result = np.asarray(Image.open(folder / "results" / name)) / 255
-            psnr.append(-10 * np.log10(np.square(result - truth).mean()))
             energies += gradient_energy(result, hole), gradient_energy(truth, hole)
-    print(json.dumps({"count": len(psnr), "psnr": np.mean(psnr), "gradient_energy": energies[0] / energies[1]}))
+    psnr, telea = (results["mean"]["psnr"] for results in scores["results"])
+    detail = energies[0] / energies[1]
+    print(json.dumps({"count": scores["count"], "psnr": psnr, "gradient_energy": detail, "telea_psnr": telea}))
 
 
 if __name__ == "__main__":
