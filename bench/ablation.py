@@ -74,7 +74,9 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--scenes", type=int, default=96, help="how many unseen scenes are scored")
-    parser.add_argument("--jobs", type=int, default=os.process_cpu_count(), help="runs at a time, on one thread each")
+    parser.add_argument(
+        "--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time, on one thread each"
+    )
     args = parser.parse_args()
     if min(args.steps, args.seeds, args.scenes, args.jobs) < 1:
         parser.error("every count must be at least 1")

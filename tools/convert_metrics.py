@@ -61,7 +61,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for metric in arguments.metrics:
         with new_folder(arguments.output / metric, parser) as folder, tempfile.TemporaryDirectory(dir=folder) as files:
-            tensors = {}
+            tensors: dict[str, torch.Tensor] = {}
             (folder / "config.json").write_text("{}\n")
             for address, prefixes in PARTS[metric]:
                 file = arguments.source / Path(address).name if arguments.source else download(address, Path(files))
