@@ -114,6 +114,7 @@ std::string sort_worst_first(std::vector<const Row*>& rows, const Summary& summa
 void write_report(const io::fs::path& file, const TestSet& set, const Methods& methods, const Summary& summary,
                   size_t shown) {
   std::vector<const Row*> rows;
+  rows.reserve(summary.rows.size());
   for (const Row& row : summary.rows) rows.push_back(&row);
   const std::string order = sort_worst_first(rows, summary, set.has_masks);
   rows.resize(std::min(shown, rows.size()));

@@ -1,6 +1,8 @@
 #include "eval/scores.h"
 
 #include <opencv2/imgproc.hpp>
+#include <ranges>
+#include <span>
 
 namespace mcr::eval {
 namespace {

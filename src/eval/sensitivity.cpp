@@ -64,6 +64,7 @@ Summary measure_sensitivity(const TestSet& set, const Remover& remover, const Se
   size_t done = 0;
   for (const auto& [passes, variant] : std::views::enumerate(kVariants)) {
     std::vector<Job> jobs;
+    jobs.reserve(left.size());
     for (const auto& [photo, index] : left)
       jobs.emplace_back(photo, files.mask(variant.mask, set.cases[index]), files.result(variant, set.cases[index]));
     RemovalOptions removal = options.removal;
