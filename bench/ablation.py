@@ -62,10 +62,12 @@ def score(model: Path, scenes: Path, output: Path, *options: str) -> dict[str, f
 
 def cells(runs: list[dict[str, float]]) -> list[str]:
     """Each column's mean over the runs, and its standard deviation if there are several."""
-    return [
-        f"{statistics.fmean(values):.1f}" + (f" ± {statistics.stdev(values):.1f}" if len(values) > 1 else "")
-        for values in ([run[column] for run in runs] for column in COLUMNS)
-    ]
+
+    def cell(column: str) -> str:
+        values, form = [run[column] for run in runs], ".2f" if column == "psnr_hole" else ".1f"
+        return f"{statistics.fmean(values):{form}}" + (f" ± {statistics.stdev(values):{form}}" if runs[1:] else "")
+
+    return [*map(cell, COLUMNS)]
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ def test_the_ablation_trains_and_scores_each_row(tmp_path):
         mcr = settings["mcr"]
         assert (mcr["lambda"], mcr["dilate"], mcr["reshape"]) == losses.get(loss, (0, True, True))
         truth = [f"--{part}={tmp_path}/unseen-1/{part}" for part in ("targets", "masks")]
-        assert psnr == f"{evaluate(f'--results={folder}/unseen-1/original', *truth)['mean']['psnr_hole']:.1f}"
+        assert psnr == f"{evaluate(f'--results={folder}/unseen-1/original', *truth)['mean']['psnr_hole']:.2f}"
 
 
 @pytest.fixture
