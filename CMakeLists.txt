@@ -21,7 +21,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fno-semantic-interposition
 add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:>>:-O2>")  # if the app that fetched it sets no build type
 
 find_package(LibTorch 2.11 REQUIRED)
-find_package(OpenCV 5.0 REQUIRED COMPONENTS core geometry imgproc imgcodecs)
+find_package(OpenCV 5.0 REQUIRED COMPONENTS core geometry imgproc imgcodecs photo)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)

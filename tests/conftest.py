@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ import torch
 
 import models
 from hub_server import Hub
-from programs import run, train
+from programs import ROOT, run, train
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's own tests have a server on this machine
 
@@ -62,3 +63,14 @@ def hub(tmp_path, monkeypatch):
         for name, value in {"HF_ENDPOINT": endpoint + "/", "HF_HOME": tmp_path / "hf", "no_proxy": "*"}.items():
             monkeypatch.setenv(name, str(value))
         yield hub
+
+
+@pytest.fixture(scope="session")
+def metric_weights(tmp_path_factory):
+    """Random weights for the metrics, as they are `published` and as they are `converted`."""
+    folder = tmp_path_factory.mktemp("metrics")
+    published, converted = folder / "published", folder / "converted"
+    run(sys.executable, ROOT / "reference/metric_weights.py", published)
+    options = [f"--source={published}", f"--output={converted}"]
+    run(sys.executable, ROOT / "tools/convert_metrics.py", "lpips", "fid", "cmmd", *options)
+    return SimpleNamespace(published=published, converted=converted)

@@ -15,4 +15,5 @@ add_program(mcr_train mcr_train.cpp)
 add_program(gsg_train gsg_train.cpp)
 add_program(mcr_infer mcr_infer.cpp)
 add_program(mcr_mini mcr_mini.cpp)
-set_property(GLOBAL PROPERTY MCR_PROGRAMS mcr_train gsg_train mcr_infer)  # those that are installed
+add_program(mcr_eval mcr_eval.cpp)
+set_property(GLOBAL PROPERTY MCR_PROGRAMS mcr_train gsg_train mcr_infer mcr_eval)  # those that are installed
