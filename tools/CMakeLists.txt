@@ -1,4 +1,4 @@
-add_library(mcr_program STATIC launcher.cpp program.cpp progress.cpp removal_batch.cpp stop_signals.cpp training_program.cpp)
+add_library(mcr_program STATIC launcher.cpp model_options.cpp program.cpp progress.cpp removal_batch.cpp stop_signals.cpp training_program.cpp)
 target_include_directories(mcr_program PUBLIC .)
 target_compile_definitions(mcr_program PRIVATE MCR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mcr_program PUBLIC mcr_internal CLI11::CLI11 PRIVATE indicators::indicators)

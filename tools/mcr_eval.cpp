@@ -6,7 +6,7 @@
 #include "eval/report.h"
 #include "eval/sensitivity.h"
 #include "io/folders.h"
-#include "program.h"
+#include "model_options.h"
 #include "progress.h"
 
 namespace {
@@ -14,10 +14,8 @@ namespace {
 using namespace mcr;
 namespace fs = io::fs;
 
-std::string not_empty(const std::string& text) { return text.empty() ? "must not be empty" : ""; }
-
 CLI::Option* add_path(CLI::App& app, const std::string& name, auto& path, const std::string& help) {
-  return app.add_option(name, path, help)->check(not_empty)->type_name("PATH");
+  return app.add_option(name, path, help)->check(tools::not_empty)->type_name("PATH");
 }
 
 /// What the commands share.
@@ -119,7 +117,7 @@ struct Scoring {
   }
 
   std::vector<std::string> metrics{"psnr", "ssim"};
-  eval::MetricOptions options;
+  eval::MetricOptions options{.on_download = tools::download_display()};
   bool telea = false;
   fs::path report;
   size_t shown = 50;
@@ -127,24 +125,15 @@ struct Scoring {
 
 struct Sensitivity {
   explicit Sensitivity(CLI::App& app, Common& common) {
-    add_path(app, "--model", model.model, "As for mcr_infer, and so are the options from --base on")->required();
     add_path(app, "--images", common.folders.targets, "The photos, or BrushBench's folder")->required();
     common.add_masks(app);
     add_path(app, "--output", common.output, "A new folder for the masks and results")->required();
     common.add_summary(app);
     app.add_option("--dilate", options.radius, "The dilation's radius in pixels; by default 1/32 of the width")
         ->check(tools::within(0, 100000));
-    app.add_option("--base", model.base);
     app.add_option("--seed", options.removal.seed)->check(tools::within(0, 0x1p64))->capture_default_str();
     app.add_option("--grow", options.removal.grow, "0 by default")->check(tools::within(0, 100000));
-    app.add_option("--steps", model.steps);
-    app.add_option("--sampler", model.sampler);
-    app.add_option("--size", model.size);
-    app.add_option("--prompt", model.prompt);
-    app.add_option("--control-scale", model.control_scale)->check(tools::within(0, 100));
-    app.add_option("--hole-value", model.hole_value)->check(tools::within(-100, 100));
-    app.add_option("--device", model.device);
-    app.add_option("--precision", model.precision);
+    tools::add_model_options(app, model);
   }
 
   int run(Common& common) const {

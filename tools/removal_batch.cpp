@@ -57,7 +57,6 @@ int RemovalBatch::run() {
   const removal::Plan plan = removal::plan_jobs(photos, masks, output);
   removal::Report outcomes(plan, report);
   for (const auto& problem : plan.problems) logger().error("{}", problem.error);
-  model.on_download = download_display();
   removal::Ledger ledger(output, removal::open_model(model).identity, options, plan.jobs);
   const std::vector<Job> jobs = redo ? plan.jobs : without_skipped(plan.jobs, ledger, outcomes);
   outcomes.write();  // so that a place that cannot be written is found out now

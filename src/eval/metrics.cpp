@@ -21,7 +21,8 @@ auto for_each_result(Score (*score)(const cv::Mat&, const cv::Mat&, const cv::Ma
 
 nn::Component open_weights(const std::string& metric, const MetricOptions& options) {
   try {
-    if (options.named.contains(metric)) return nn::open_component(io::find_model(options.named.at(metric)));
+    if (options.named.contains(metric))
+      return nn::open_component(io::find_model(options.named.at(metric), options.on_download));
     const io::fs::path folder = options.weights / metric;
     if (!io::fs::is_directory(folder)) fail("{}: no such folder", folder.string());
     return nn::open_component(folder);

@@ -4,6 +4,7 @@
 #include "eval/scores.h"
 #include "eval/summary.h"
 #include "eval/test_set.h"
+#include "mcr/download.h"
 
 namespace mcr::eval {
 
@@ -24,6 +25,7 @@ struct MetricOptions {
   std::string device = "auto";
   io::fs::path weights = "models/metrics";   ///< where tools/convert_metrics.py writes: a folder for each metric
   std::map<std::string, std::string> named;  ///< for a metric, a folder or a hub name to take instead
+  OnDownload on_download;
 };
 
 const std::vector<std::string>& metric_names();

@@ -12,15 +12,15 @@ ClipTextEncoder::ClipTextEncoder(nn::Component component, const Compute& compute
   const int64_t positions = config.size("max_position_embeddings", 77);
   const int64_t projection = config.size("projection_dim", 512);
   const double eps = config.get("layer_norm_eps", 1e-5);
-  heads_ = config.size("num_attention_heads", 8);
+  const int64_t heads = config.size("num_attention_heads", 8);
   end_id_ = config.get<int64_t>("eos_token_id", 49407);
-  quick_gelu_ = config.get<std::string>("hidden_act", "quick_gelu") == "quick_gelu";
+  const bool quick_gelu = config.get<std::string>("hidden_act", "quick_gelu") == "quick_gelu";
   config.only("hidden_act", {"quick_gelu", "gelu"});
   config.only({{"model_type", "clip_text_model"}});
   config.without_effect({"architectures", "attention_dropout", "bos_token_id", "dropout", "dtype", "initializer_factor",
                          "initializer_range", "pad_token_id", "torch_dtype", "transformers_version"});
   config.finish();
-  if (width % heads_ != 0) config.reject("num_attention_heads", "must divide hidden_size");
+  if (width % heads != 0) config.reject("num_attention_heads", "must divide hidden_size");
 
   // A prompt passes through once, so packing the weights for inference would cost more than it saves.
   const nn::Weights root(component.source, compute, nn::Role::Frozen);
@@ -28,15 +28,9 @@ ClipTextEncoder::ClipTextEncoder(nn::Component component, const Compute& compute
   const nn::Weights weights = root.contains("embeddings.token_embedding.weight") ? root : root / "text_model";
   token_embedding_ = weights.get("embeddings.token_embedding.weight", {vocabulary, width}, {.bound = 0.03});
   position_embedding_ = weights.get("embeddings.position_embedding.weight", {positions, width}, {.bound = 0.03});
-  for (int64_t i = 0; i < (pooled ? depth : depth - 1); ++i) {
-    const nn::Weights layer = weights / "encoder.layers" / i;
-    layers_.push_back({.layer_norm1 = {layer / "layer_norm1", width, eps},
-                       .layer_norm2 = {layer / "layer_norm2", width, eps},
-                       .qkv = {layer / "self_attn", {"q_proj.", "k_proj.", "v_proj."}, width, width, true},
-                       .out_proj = {layer / "self_attn.out_proj", width, width},
-                       .fc1 = {layer / "mlp.fc1", width, inner},
-                       .fc2 = {layer / "mlp.fc2", inner, width}});
-  }
+  for (int64_t i = 0; i < (pooled ? depth : depth - 1); ++i)
+    layers_.emplace_back(weights / "encoder.layers" / i,
+                         nn::ClipLayer::Settings{width, inner, heads, eps, quick_gelu, true});
   if (pooled) {
     final_layer_norm_ = {weights / "final_layer_norm", width, eps};
     text_projection_.emplace(root / "text_projection", width, projection, false);
@@ -52,13 +46,7 @@ TextEmbedding ClipTextEncoder::operator()(const std::vector<int64_t>& ids) const
   Tensor x = token_embedding_.index_select(0, compute.upload(compute.stage(at::tensor(ids))));
   x = (x + position_embedding_.narrow(0, 0, std::ssize(ids))).unsqueeze(0);
   Tensor before_last = x;
-  for (const Layer& layer : layers_) {
-    before_last = x;
-    const Tensor attended = nn::self_attention(layer.qkv(layer.layer_norm1(x, {}).normed), heads_, true);
-    const auto [sum, normed, _] = layer.layer_norm2(x, layer.out_proj(attended));
-    const Tensor hidden = layer.fc1(normed);
-    x = sum + layer.fc2(quick_gelu_ ? hidden * at::sigmoid(1.702 * hidden) : at::gelu(hidden));
-  }
+  for (const nn::ClipLayer& layer : layers_) before_last = std::exchange(x, layer(x));
   if (!text_projection_) return {.tokens = x};
 
   // SDXL's own configs give the end token's id wrongly as 2; transformers then takes the largest id.

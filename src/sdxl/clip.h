@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/layers.h"
+#include "nn/clip_layer.h"
 
 namespace mcr::sdxl {
 
@@ -22,17 +22,10 @@ class ClipTextEncoder {
   int64_t pooled_width() const { return text_projection_->weight.size(0); }
 
  private:
-  struct Layer {
-    nn::LayerNorm layer_norm1, layer_norm2;
-    nn::Linear qkv, out_proj, fc1, fc2;
-  };
-
   std::string origin_;
-  int64_t heads_;
   int64_t end_id_;
-  bool quick_gelu_;
   Tensor token_embedding_, position_embedding_;
-  std::vector<Layer> layers_;
+  std::vector<nn::ClipLayer> layers_;
   nn::LayerNorm final_layer_norm_;
   std::optional<nn::Linear> text_projection_;
 };
