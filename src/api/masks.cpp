@@ -14,7 +14,7 @@ cv::Mat binary(const cv::Mat& mask) {
   return mask != 0;
 }
 
-const std::string& checked(const std::string& preset) {
+std::string checked(const std::string& preset) {
   if (!std::ranges::contains(masks::preset_names(), preset))
     refuse("unknown preset '{}'; use one of {}", preset, fmt::join(masks::preset_names(), ", "));
   return preset;

@@ -31,10 +31,14 @@ Raster decode(std::string_view file, int) {
   return {pixels, pixels.channels() == 1 ? Colours::Gray : Colours::Bgr};
 }
 
+bool recognises(std::string_view start) { return start.starts_with("BM"); }
+
+std::string rewrite(std::string_view, const Raster& raster, const cv::Mat&) {
+  return encode_with_opencv(".bmp", raster.samples);
+}
+
 }  // namespace
 
-const Format kBmp{
-    [](std::string_view start) { return start.starts_with("BM"); }, header, decode,
-    [](std::string_view, const Raster& raster, const cv::Mat&) { return encode_with_opencv(".bmp", raster.samples); }};
+const Format kBmp{recognises, header, decode, rewrite};
 
 }  // namespace mcr::io

@@ -117,7 +117,8 @@ void describe(const Codec& codec, const Raster& raster) {
   }
   std::vector<png_color> entries;
   std::vector<png_byte> alphas;
-  for (const cv::Vec4b entry : raster.palette | std::views::transform([](cv::Vec4w wide) { return wide / 257; })) {
+  for (const cv::Vec4b entry :
+       raster.palette | std::views::transform([](const cv::Vec4w& wide) { return wide / 257; })) {
     entries.emplace_back(entry[2], entry[1], entry[0]);
     alphas.push_back(entry[3]);
   }

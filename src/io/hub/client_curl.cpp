@@ -96,7 +96,8 @@ Listing list(const Repository& repository) {
   std::string body;
   const auto begin = [&](const Reply&) { body.clear(); };
   const auto append = [&](std::string_view bytes) {
-    if ((body += bytes).size() > kMaxListingBytes) fail("{}: the hub's list of files is too long", repository.name);
+    body += bytes;
+    if (body.size() > kMaxListingBytes) fail("{}: the hub's list of files is too long", repository.name);
   };
   insist(repository.name, [&] { return send({url, token()}, begin, append); });
   try {

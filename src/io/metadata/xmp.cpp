@@ -2,6 +2,7 @@
 #include <array>
 #include <pugixml.hpp>
 #include <sstream>
+#include <utility>
 
 #include "io/metadata/metadata.h"
 
