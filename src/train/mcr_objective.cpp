@@ -29,7 +29,8 @@ struct McrRecipe : Recipe {
   void fetch(const RunSettings& settings, const OnDownload& on_download) const override {
     if (!controlnet.empty()) io::find_model(controlnet, on_download);
     const sdxl::Base opened = sdxl::Base::open(base, on_download);
-    if (!prompt.empty() || settings.data.captions) opened.open_text();
+    // A base without text encoders is refused later, once the data has been checked for captions.
+    if (!prompt.empty() || settings.data.captions) failure_of(opened.open_text);
   }
   int64_t multiple() const override { return sdxl::Base::latent_factor_of(base); }
   Masks masks(const data::Sample& sample, const data::DataSettings& data) const override {
