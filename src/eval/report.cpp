@@ -1,9 +1,9 @@
 #include "eval/report.h"
 
-#include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "eval/sheet.h"
+#include "io/formats/format.h"
 
 namespace mcr::eval {
 namespace {
@@ -44,12 +44,12 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
-std::string base64(std::span<const uchar> bytes) {
+std::string base64(std::string_view bytes) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string text;
   for (const auto triple : bytes | std::views::chunk(3)) {
     uint32_t bits = 0;
-    for (size_t i = 0; i < 3; ++i) bits = bits << 8 | (i < triple.size() ? triple[i] : 0);
+    for (size_t i = 0; i < 3; ++i) bits = bits << 8 | (i < triple.size() ? static_cast<uchar>(triple[i]) : 0);
     for (size_t i = 0; i < 4; ++i) text += i <= triple.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
   }
   return text;
@@ -63,8 +63,7 @@ std::string figure(const cv::Mat& rgb, std::string_view caption, std::string_vie
   cv::resize(rgb, tile, {cvCeil(rgb.cols * scale), cvCeil(rgb.rows * scale)}, 0, 0, cv::INTER_AREA);
   cv::cvtColor(tile, tile, cv::COLOR_RGB2BGR);
   const bool exact = longer <= kSmall;
-  std::vector<uchar> bytes;
-  cv::imencode(exact ? ".png" : ".jpg", tile, bytes);
+  const std::string bytes = io::encode_with_opencv(exact ? ".png" : ".jpg", tile);
   return fmt::format(R"(<figure><img{} alt="" src="data:image/{};base64,{}"><figcaption>{}{}</figcaption></figure>)",
                      exact ? R"( class="exact")" : "", exact ? "png" : "jpeg", base64(bytes), escaped(caption),
                      details);

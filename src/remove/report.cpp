@@ -19,21 +19,23 @@ Report::Report(const Plan& plan, io::fs::path file) : file_(std::move(file)) {
     refuse("{}: --report could overwrite a file that is not a report; choose another name", file_.string());
   for (const Job& job : plan.jobs) entries_[job.result] = {job.photo, job.mask};
   for (const auto& [job, error] : plan.problems) entries_[job.result] = {job.photo, "", Status::Failed, error};
-  for (const Entry& entry : std::views::values(entries_)) ++counts_[std::to_underlying(entry.status)];
 }
 
 void Report::set(const Job& job, Status status, const std::string& error) {
   Entry& entry = entries_.at(job.result);
-  --counts_[std::to_underlying(std::exchange(entry.status, status))];
-  ++counts_[std::to_underlying(status)];
+  entry.status = status;
   entry.error = error;
+}
+
+size_t Report::count(Status status) const {
+  return std::ranges::count(std::views::values(entries_), status, &Entry::status);
 }
 
 void Report::write() const {
   if (file_.empty()) return;
   using Json = nlohmann::ordered_json;
   Json report = {{kVersionKey, 1}};
-  for (const auto& [name, count] : std::views::zip(kNames, counts_)) report[name] = count;
+  for (const auto& [index, name] : std::views::enumerate(kNames)) report[name] = count(static_cast<Status>(index));
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   for (const auto& [result, entry] : entries_) {
     report["photos"].push_back({{"photo", entry.photo},

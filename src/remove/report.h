@@ -16,7 +16,7 @@ class Report {
 
   void set(const Job& job, Status status, const std::string& error = "");
   size_t size() const { return entries_.size(); }
-  size_t count(Status status) const { return counts_[std::to_underlying(status)]; }
+  size_t count(Status status) const;
   /// As JSON, if there is a file.
   void write() const;
 
@@ -29,7 +29,6 @@ class Report {
 
   io::fs::path file_;
   std::map<std::string, Entry> entries_;  // by result
-  std::array<size_t, 4> counts_{};
 };
 
 }  // namespace mcr::removal

@@ -32,9 +32,8 @@ void fill_in(ModelOptions& options, io::ModelFiles& files) {
   const auto stored = folder.empty() ? std::nullopt : sdxl::ModelCard::read(folder);
   if (!stored && !options.hole_value) {
     refuse(
-        "{}: has no mcr.json, so give the --hole-value that it was trained with. Its example code shows it: often -1, "
-        "0 "
-        "or 1, and -1 for this project's models",
+        "{}: has no mcr.json, so give the --hole-value that it was trained with. Its example code shows it: "
+        "often -1, 0 or 1, and -1 for this project's models",
         options.model);
   }
   const sdxl::ModelCard card = stored.value_or(sdxl::ModelCard{fmt::format("hf://{}", sdxl::kStockBase), 1024});
@@ -118,9 +117,9 @@ Model open_sdxl(io::ModelFiles& files, ModelOptions options) {
   std::string identity = fmt::format("{} {} {} {:?}", controlnet.config.json().dump(), *options.size,
                                      *options.hole_value, *options.prompt);
   const auto fetch = [&](const std::string& name) {
-    io::fs::path place = io::find_model(name, options.on_download);
-    identity += io::ModelFiles(name).identity();
-    return place;
+    io::ModelFiles part(name, options.on_download);
+    identity += part.identity();
+    return part.weights("");
   };
   std::vector<sdxl::Lora> loras;
   for (const auto& [name, scale] : options.loras) {
