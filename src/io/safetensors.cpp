@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
@@ -24,6 +25,14 @@ constexpr auto kTypes = std::to_array<TypeName>({{"F64", at::kDouble},
                                                  {"I32", at::kInt},
                                                  {"U8", at::kByte},
                                                  {"BOOL", at::kBool}});
+
+/// Unmaps the whole pages of a range until they are read again. Weights that were copied would otherwise count twice.
+void give_back(char* mapping, size_t begin, size_t end) {
+  const auto page = static_cast<size_t>(getpagesize());
+  begin = (begin + page - 1) / page * page;
+  end = end / page * page;
+  if (begin < end) madvise(mapping + begin, end - begin, MADV_DONTNEED);
+}
 
 }  // namespace
 
@@ -83,7 +92,8 @@ Tensor SafetensorsFile::get(const std::string& name) const {
          entry.end - entry.begin);
   }
   char* start = mapping_.get() + entry.begin;
-  if (entry.begin % element == 0) return at::from_blob(start, entry.shape, [keep = mapping_](void*) {}, type->second);
+  const auto on_end = [keep = mapping_, entry](void*) { give_back(keep.get(), entry.begin, entry.end); };
+  if (entry.begin % element == 0) return at::from_blob(start, entry.shape, on_end, type->second);
   Tensor aligned = at::empty(entry.shape, type->second);
   std::memcpy(aligned.data_ptr(), start, bytes);
   return aligned;

@@ -20,7 +20,7 @@ class SafetensorsFile {
   bool contains(const std::string& name) const { return entries_.contains(name); }
   std::vector<std::string> names() const { return {std::from_range, std::views::keys(entries_)}; }
 
-  /// A view of the file that keeps the mapping alive. Writing to it does not change the file.
+  /// A view of the file, for reading. It keeps the mapping alive, and its pages leave the process when it ends.
   Tensor get(const std::string& name) const;
   /// The same, and an error unless it has this shape and a floating-point type.
   Tensor get(const std::string& name, at::IntArrayRef shape) const;

@@ -1,5 +1,9 @@
 #include "io/safetensors.h"
 
+#include <unistd.h>
+
+#include <fstream>
+
 #include "support.h"
 
 namespace mcr::io {
@@ -19,6 +23,25 @@ TEST(Safetensors, ReadsWhatItWrote) {
   const SafetensorsFile file(scratch / "a");
   for (const auto& [name, tensor] : tensors) EXPECT_TRUE(file.get(name).equal(tensor)) << name;
   EXPECT_EQ(file.metadata().at("key"), "value");
+}
+
+TEST(Safetensors, AViewThatHasEndedTakesNoMemory) {
+  const Scratch scratch;
+  constexpr int64_t kCount = 16 << 20;
+  write_safetensors(scratch / "a", {{"large", at::ones({kCount})}}, {}, Durability::Cache);
+  const SafetensorsFile file(scratch / "a");
+  const auto resident = [] {
+    int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * getpagesize();
+  };
+  for (int round = 0; round < 2; ++round) {
+    Tensor view = file.get("large");
+    EXPECT_EQ(view.sum().item<float>(), kCount);
+    const int64_t with_view = resident();
+    view.reset();
+    EXPECT_GT(with_view - resident(), kCount * 3);
+  }
 }
 
 TEST(Safetensors, AFileCutAnywhereIsAnError) {
