@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "io/mask_levels.h"
+#include "io/naming.h"
 #include "io/photo.h"
 
 namespace mcr::io {
@@ -64,13 +65,7 @@ cv::Mat fit_mask(const cv::Mat& mask, cv::Size size, const std::string& name) {
 
 cv::Mat read_mask(const fs::path& file, cv::Size size, bool invert) {
   const Photo picture(file);
-  cv::Mat hole;
-  try {
-    hole = hole_in(picture, invert);
-  } catch (const Error& error) {
-    fail("{}: {}", file.string(), error.what());
-  }
-  return fit_mask(hole, size, file.string());
+  return fit_mask(naming(file, [&] { return hole_in(picture, invert); }), size, file.string());
 }
 
 }  // namespace mcr::io

@@ -4,6 +4,7 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "io/naming.h"
 #include "io/orientation.h"
 
 namespace mcr::io {
@@ -36,18 +37,6 @@ std::string read_whole(const Blob& file) {
 cv::Rect surroundings(const cv::Mat& touched) {
   return (cv::boundingRect(touched) - cv::Point(kMargin, kMargin) + cv::Size(2 * kMargin, 2 * kMargin)) &
          cv::Rect({}, touched.size());
-}
-
-template <class Action>
-auto naming(const Blob& file, const Action& action) {
-  try {
-    return action();
-  } catch (const cv::Exception& error) {
-    if (error.code == cv::Error::StsNoMem) throw std::bad_alloc();  // no fault of the file's
-    fail("{}: {}", file.name(), error.err);
-  } catch (const Error& error) {
-    fail("{}: {}", file.name(), error.what());
-  }
 }
 
 }  // namespace

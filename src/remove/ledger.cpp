@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/log.h"
+#include "io/pieces.h"
 
 namespace mcr::removal {
 namespace {
@@ -25,10 +26,8 @@ uint64_t stamp_of(const Job& job) {
 }
 
 std::string digest_of(const io::fs::path& file) {
-  constexpr int64_t kPiece = 1 << 22;
   std::string digests;
-  for (int64_t offset = 0; std::cmp_less(offset, io::fs::file_size(file)); offset += kPiece)
-    digests += digest(io::Blob(file, offset, kPiece).read());
+  io::read_in_pieces(file, [&](std::string_view piece) { digests += digest(piece); });
   return digest(digests);
 }
 

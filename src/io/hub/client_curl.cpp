@@ -10,6 +10,7 @@
 #include "io/hub/environment.h"
 #include "io/hub/http.h"
 #include "io/hub/repository.h"
+#include "io/pieces.h"
 
 namespace mcr::io::hub {
 namespace {
@@ -40,13 +41,9 @@ void insist(
 }
 
 std::string sha256_of(const fs::path& file) {
-  constexpr int64_t kPiece = 1 << 24;
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hasher(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   EVP_DigestInit_ex(hasher.get(), EVP_sha256(), nullptr);
-  for (int64_t offset = 0; std::cmp_less(offset, fs::file_size(file)); offset += kPiece) {
-    const std::string piece = Blob(file, offset, kPiece).read();
-    EVP_DigestUpdate(hasher.get(), piece.data(), piece.size());
-  }
+  read_in_pieces(file, [&](std::string_view piece) { EVP_DigestUpdate(hasher.get(), piece.data(), piece.size()); });
   std::array<unsigned char, 32> hash{};
   EVP_DigestFinal_ex(hasher.get(), hash.data(), nullptr);
   return fmt::format("{:02x}", fmt::join(hash, ""));
