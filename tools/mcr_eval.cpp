@@ -43,7 +43,7 @@ struct Common {
     return eval::TestSet(folders);
   }
 
-  eval::OnProgress on_progress() { return std::bind_front(&tools::ProgressDisplay::show_reading, &progress); }
+  eval::OnProgress on_progress() { return std::bind_front(&tools::ProgressDisplay::show_count, &progress, "pictures"); }
 
   int finish(const eval::Summary& summary) const {
     fmt::print("{}", summary.text());

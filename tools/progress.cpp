@@ -47,8 +47,8 @@ void ProgressDisplay::show_step(const train::Progress& progress) {
   show(progress.step, progress.steps, text);
 }
 
-void ProgressDisplay::show_reading(size_t done, size_t all) {
-  if (is_due(done, all)) show(done, all, fmt::format("read {} of {} samples", done, all));
+void ProgressDisplay::show_count(std::string_view what, size_t done, size_t all) {
+  if (is_due(done, all)) show(done, all, fmt::format("{} of {} {}", done, all, what));
 }
 
 void ProgressDisplay::show_photos(double share, size_t done, size_t all) {

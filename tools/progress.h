@@ -14,7 +14,7 @@ class ProgressDisplay {
 
   /// The loss shown is the mean since it was last shown.
   void show_step(const train::Progress& progress);
-  void show_reading(size_t done, size_t all);
+  void show_count(std::string_view what, size_t done, size_t all);
   /// Only as a bar.
   void show_photos(double share, size_t done, size_t all);
   void show_download(const std::string& file, int64_t done, int64_t all);

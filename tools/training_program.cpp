@@ -96,7 +96,8 @@ int train_as_rank(const train::Plan& plan, const ranks::Placement& placement) {
 
 int check(const train::Plan& plan) {
   ProgressDisplay display;
-  const auto report = train::check_data(plan, [&](size_t done, size_t all) { display.show_reading(done, all); });
+  const auto report =
+      train::check_data(plan, [&](size_t done, size_t all) { display.show_count("samples read", done, all); });
   fmt::print("{}", report.text);
   return report.usable ? 0 : 1;
 }
@@ -117,7 +118,7 @@ int TrainingProgram::run(train::ReadRecipe read) const {
   const train::Plan plan(Config(find_config(config_), overrides_), read);
   const ranks::Placement placement = ranks::Placement::from_environment().value_or(ranks::Placement{.has_node = true});
   if (check_) return placement.rank == 0 ? check(plan) : 0;
-  plan.recipe->fetch(plan.settings, download_display());
+  train::fetch(plan, download_display());
   if (placement.has_node) {
     if (const int count = ranks_to_start(plan, nproc_); count > 1) return launch(placement, count, argv_);
   } else if (nproc_ && *nproc_ != placement.local_size) {

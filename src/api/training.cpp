@@ -10,7 +10,7 @@ namespace {
 
 TrainingResult train_alone(const TrainingOptions& options, train::ReadRecipe read) {
   const train::Plan plan(Config(options.config, options.settings), read);
-  plan.recipe->fetch(plan.settings, options.on_download);
+  train::fetch(plan, options.on_download);
   // What the caller throws also stops the run, but only once it is saved.
   std::exception_ptr thrown;
   train::Observer observer{.wants_to_stop = [&] { return thrown || options.stop.stop_requested(); }};

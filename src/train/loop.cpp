@@ -1,6 +1,7 @@
 #include "train/loop.h"
 
 #include <deque>
+#include <mutex>
 
 #include "core/error.h"
 #include "core/log.h"
@@ -171,6 +172,17 @@ bool run_stages(const Plan& plan, const Compute& compute, ranks::Group& group, c
 }
 
 }  // namespace
+
+void fetch(const Plan& plan, const OnDownload& on_download) {
+  std::once_flag listed;
+  plan.recipe->fetch(plan.settings, [&](const std::string& file, int64_t done, int64_t total) {
+    std::call_once(listed, [&] {
+      plan.settings.data.source.check(plan.config);
+      data::open_catalog(plan.settings.data);
+    });
+    if (on_download) on_download(file, done, total);
+  });
+}
 
 bool run(const Plan& plan, const Compute& compute, ranks::Group& group, const Observer& observer) {
   const at::DeviceGuard on_device(compute.device);

@@ -16,6 +16,9 @@ struct Observer {
   std::function<bool()> wants_to_stop = [] { return false; };
 };
 
+/// Downloads what the run needs. Data that cannot be listed is refused when a download begins, and not gigabytes later.
+void fetch(const Plan& plan, const OnDownload& on_download);
+
 /// Trains from where the output folder's run stands, and writes the model. Every rank calls it.
 /// Gives whether all steps are done.
 bool run(const Plan& plan, const Compute& compute, ranks::Group& group, const Observer& observer);

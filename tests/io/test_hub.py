@@ -182,3 +182,10 @@ def test_training_downloads_its_base(scenes, trained, tmp_path):
     train(scenes, tmp_path / "run", "base=some/base")
     assert (tmp_path / "run/model" / WEIGHTS).read_bytes() == (trained / "model" / WEIGHTS).read_bytes()
     assert json.loads((tmp_path / "run/model/mcr.json").read_text())["base"] == "some/base"
+
+
+@pytest.mark.usefixtures("remove")
+def test_training_refuses_missing_data_before_it_has_its_base(hub, tmp_path):
+    said = train(tmp_path / "mistyped", tmp_path / "run", "base=some/base", status=2)
+    assert "mistyped" in said
+    assert not list((tmp_path / "hf").rglob("*.safetensors"))
