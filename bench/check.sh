@@ -36,7 +36,7 @@ programs() {
     "data.images=$folder/scenes/images" "data.width=$size" train.steps=60 "train.device=$device" \
     validation.hold_out=2 train.checkpoint_every=40
   tail -n 1 "$folder"/run/{metrics,validation}.jsonl
-  local infer=(bin/mcr_infer --model "$folder/run/model" --mask "$folder/scenes/masks" --output "$folder/out" --device "$device")
+  local infer=(bin/mcr_infer --model "$folder/run/model" --mask "$folder/scenes/masks" --output "$folder/out" --redo --device "$device")
   time "${infer[@]}" --image "$folder/scenes/images/00000.png"
   time "${infer[@]}" --image "$folder/scenes/images/00000.png" --prompt "an empty street"
   time "${infer[@]}" --image "$folder/scenes/images"

@@ -55,7 +55,8 @@ class Cases:
 
     def _removal(self, inputs: tuple[Path, Path], *options: str, model: str = "sdxl") -> Command:
         paths = [f"--model={self.folder / model / 'model'}", f"--image={inputs[0]}", f"--mask={inputs[1]}"]
-        return ["mcr_infer", *paths, f"--output={self.folder / 'results'}", f"--device={self.device}", *options]
+        paths += [f"--output={self.folder / 'results'}", "--redo"]  # the cases share photos
+        return ["mcr_infer", *paths, f"--device={self.device}", *options]
 
     def _scenes(self, count: int) -> tuple[Path, Path]:
         scenes = self.folder / f"scenes-{count}"
