@@ -39,8 +39,10 @@ else()
   target_sources(mcr_internal PRIVATE io/hub/client_none.cpp)
 endif()
 
+compile_by_folder(mcr_internal)
+
 # The library that apps link: what the functions of include/mcr reach in mcr_internal, and only they show.
-add_library(mcr SHARED "$<FILTER:$<TARGET_OBJECTS:mcr_internal>,INCLUDE,/api/[a-z_]+.cpp.o$>")
+add_library(mcr SHARED "$<FILTER:$<TARGET_OBJECTS:mcr_internal>,INCLUDE,(/api/|/unity_src_api_)[a-z_.]+$>")
 add_library(mcr::mcr ALIAS mcr)
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/mcr/*.h)
 target_sources(mcr PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})

@@ -1,14 +1,17 @@
-add_library(mcr_program STATIC launcher.cpp model_options.cpp program.cpp progress.cpp removal_batch.cpp stop_signals.cpp training_program.cpp)
+add_library(mcr_program STATIC cli11.cpp launcher.cpp model_options.cpp program.cpp progress.cpp removal_batch.cpp
+  stop_signals.cpp training_program.cpp)
 target_include_directories(mcr_program PUBLIC .)
-target_compile_definitions(mcr_program PRIVATE MCR_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(mcr_program PUBLIC CLI11_COMPILE PRIVATE MCR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mcr_program PUBLIC mcr_internal CLI11::CLI11 PRIVATE indicators::indicators)
 target_precompile_headers(mcr_program REUSE_FROM mcr_internal)
+compile_by_folder(mcr_program)
 
 # add_program(NAME SOURCE...)
 function(add_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE mcr_program)
   target_precompile_headers(${name} REUSE_FROM mcr_internal)
+  compile_by_folder(${name})
 endfunction()
 
 add_program(mcr_train mcr_train.cpp)

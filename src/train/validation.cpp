@@ -11,7 +11,7 @@
 namespace mcr::train {
 namespace {
 
-constexpr int kShown = 8;
+constexpr int kSheetRows = 8;
 constexpr int kMinTile = 128;
 constexpr int kMaxTile = 384;
 constexpr std::array kScores{"loss", "psnr_hole", "psnr", "ssim"};
@@ -29,7 +29,7 @@ Painter painter_for(removal::Engine engine) {
 Validation validate(Objective& objective, const RunData& data, ranks::Group& group) {
   const at::NoGradGuard no_gradients;
   const auto count = static_cast<int>(data.validated.size());
-  eval::Sheet sheet({"input", "result", "truth"}, std::min(count, kShown),
+  eval::Sheet sheet({"input", "result", "truth"}, std::min(count, kSheetRows),
                     std::clamp(data.validation.settings().width, kMinTile, kMaxTile));
   const cv::Mat blank = sheet.page.clone();
   Tensor scores = at::full({count, std::ssize(kScores)}, NAN, at::kDouble);
@@ -45,7 +45,7 @@ Validation validate(Objective& objective, const RunData& data, ranks::Group& gro
     scores[i][2] = eval::psnr(result, sample.target);
     scores[i][3] = eval::ssim(result, sample.target).whole;
     for (int row = 0; const cv::Mat& picture : {eval::marked(sample.image, sample.hole), result, sample.target}) {
-      if (i < kShown) sheet.put(row++, i, picture);
+      if (i < kSheetRows) sheet.put(row++, i, picture);
     }
   };
   for (int i = group.rank(); i < count; i += group.size()) {

@@ -20,10 +20,14 @@ def tool(name, *arguments, **options):
     return run(shutil.which(name), *arguments, **options)
 
 
-def build(examples, *definitions):
+def configure(examples, *definitions):
     tool("cmake", "-S", examples, "-B", examples / "build", "-G", "Ninja", COMPILER, *definitions)
-    tool("cmake", "--build", examples / "build", timeout=1800)
     return examples / "build"
+
+
+def build(folder):
+    tool("cmake", "--build", folder, timeout=1800)
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +43,8 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def examples(prefix):
-    return build(prefix / "share/mcr/examples", f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_CXX_FLAGS=-Wall -Werror")
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_CXX_FLAGS=-Wall -Werror"]
+    return build(configure(prefix / "share/mcr/examples", *options))
 
 
 @pytest.fixture(scope="module")
@@ -114,16 +119,29 @@ def test_masks_and_training(examples, prefix, files, scenes, tmp_path):
     assert (tmp_path / "run/model" / WEIGHTS).read_bytes() == (model / WEIGHTS).read_bytes()
 
 
-@pytest.mark.slow
-def test_fetch_content_from_a_git_url(files, tmp_path):
-    """From a repository of the working tree, so that what is not yet committed counts."""
+@pytest.fixture
+def fetching_app(tmp_path):
+    """The examples' build, which fetches a repository of the working tree, so that what is not yet committed counts."""
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", f"--git-dir={tmp_path}/mcr.git"]
     subprocess.run([*git, "init", "--quiet", "--bare", "--initial-branch=main"], check=True)
     for command in (["add", "."], ["commit", "--quiet", "--message=All"]):
         subprocess.run([*git, f"--work-tree={ROOT}", *command], check=True, cwd=ROOT)
-    app = shutil.copytree(ROOT / "examples", tmp_path / "app")
     options = [f"-DMCR_GIT_URL=file://{tmp_path}/mcr.git", f"-DCMAKE_PREFIX_PATH={ENVIRONMENT}"]
     quickly = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0"]
+    return configure(shutil.copytree(ROOT / "examples", tmp_path / "app"), *options, *quickly)
+
+
+def test_fetch_content_gives_an_app_the_headers_and_the_library_alone(fetching_app):
+    tool("cmake", "--build", fetching_app, "--target", "CMakeFiles/remove_file.dir/remove_file.cpp.o")
+    commands = tool("ninja", "-C", fetching_app, "-t", "commands").splitlines()
+    (library,) = (line for line in commands if " -shared " in line)
+    assert "src_api" in library
+    assert any("-o remove_file " in line and "libmcr.so" in line for line in commands)
+    assert not [line for line in commands if re.search("mcr-src/(tools|bench|tests)/", line)]
+
+
+@pytest.mark.slow
+def test_fetch_content_builds_an_app_that_removes(fetching_app, files, tmp_path):
     inputs, expected = files
-    run(build(app, *options, *quickly) / "remove_file", *inputs, tmp_path / "a.png")
+    run(build(fetching_app) / "remove_file", *inputs, tmp_path / "a.png")
     assert np.abs(pixels(tmp_path / "a.png").astype(int) - expected).max() <= 1

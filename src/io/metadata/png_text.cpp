@@ -12,7 +12,7 @@ namespace mcr::io {
 namespace {
 
 constexpr size_t kMaxTextBytes = 1 << 24;
-constexpr std::string_view kProfile = "Raw profile type ";
+constexpr std::string_view kRawProfile = "Raw profile type ";
 
 std::optional<std::string> inflated(std::string_view packed) {
   std::string text(kMaxTextBytes >> 12, '\0');
@@ -97,8 +97,8 @@ std::optional<std::string> text_without_pictures(const PngChunk& chunk) {
   const std::optional<std::string> whole = text.read();
   if (!whole) return std::nullopt;
   const std::string kept = text.keyword == "XML:com.adobe.xmp" ? xmp_without_pictures(*whole)
-                           : text.keyword.starts_with(kProfile)
-                               ? profile_without_pictures(text.keyword.substr(kProfile.size()), *whole)
+                           : text.keyword.starts_with(kRawProfile)
+                               ? profile_without_pictures(text.keyword.substr(kRawProfile.size()), *whole)
                            : holds_picture(*whole) ? ""
                                                    : *whole;
   if (kept == *whole) return std::string(chunk.data);
