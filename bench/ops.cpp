@@ -80,6 +80,7 @@ void time_operations(const Compute& compute, int64_t batch, int64_t side, int ru
         line[name + (backward ? "_with_backward_ms" : "_ms")] = std::round(1e6 * median(times)) / 1e3;
     }
     fmt::println("{}", line.dump());
+    std::fflush(stdout);  // the whole takes minutes on a CPU
   }
 }
 

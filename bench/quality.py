@@ -38,15 +38,14 @@ def main() -> None:
     parser.add_argument("--try", dest="trials", action="append", default=[], help="options, such as --try='--fast'")
     args = parser.parse_args()
     exact, exact_seconds = score(args.model, args.scenes, [], args.seeds)
-    print(f"defaults: {exact.mean():.2f} dB in the hole, {exact_seconds:.3f} s for a photo", flush=True)
+    lines = [f"defaults: {exact.mean():.2f} dB in the hole, {exact_seconds:.3f} s for a photo"]
     for trial in args.trials:
         scores, seconds = score(args.model, args.scenes, trial.split(), args.seeds)
         change = scores - exact
         error = change.std(ddof=1) / len(change) ** 0.5
-        print(
-            f"{trial}: {change.mean():+.2f} dB, standard error {error:.2f}, {exact_seconds / seconds:.2f}x as fast",
-            flush=True,
-        )
+        gain = exact_seconds / seconds
+        lines.append(f"{trial}: {change.mean():+.2f} dB, standard error {error:.2f}, {gain:.2f}x as fast")
+    print(*lines, sep="\n")  # after mcr_eval's tables, and not among them
 
 
 if __name__ == "__main__":

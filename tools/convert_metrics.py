@@ -60,6 +60,9 @@ def main() -> None:
     parser.add_argument("--source", type=Path, help="a folder that holds the files, under their published names")
     arguments = parser.parse_args()
     for metric in arguments.metrics:
+        if (arguments.output / metric / "model.safetensors").exists():
+            print(f"{metric} is already in {arguments.output / metric}; delete that folder to convert it again")
+            continue
         with new_folder(arguments.output / metric, parser) as folder, tempfile.TemporaryDirectory(dir=folder) as files:
             tensors: dict[str, torch.Tensor] = {}
             (folder / "config.json").write_text("{}\n")

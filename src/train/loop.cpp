@@ -176,10 +176,7 @@ bool run_stages(const Plan& plan, const Compute& compute, ranks::Group& group, c
 void fetch(const Plan& plan, const OnDownload& on_download) {
   std::once_flag listed;
   plan.recipe->fetch(plan.settings, [&](const std::string& file, int64_t done, int64_t total) {
-    std::call_once(listed, [&] {
-      plan.settings.data.source.check(plan.config);
-      data::open_catalog(plan.settings.data);
-    });
+    std::call_once(listed, [&] { data::open_catalog(plan.settings.data); });
     if (on_download) on_download(file, done, total);
   });
 }

@@ -1,10 +1,12 @@
 """Each metric beside its standard implementation, and where its weights come from."""
 
+import importlib
 import json
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,4 +123,27 @@ def test_the_converter_takes_no_other_network_and_replaces_nothing(metric_weight
     shutil.copy(metric_weights.published / "alex.pth", tmp_path / "pt_inception-2015-12-05-6726825d.pth")
     assert "is not the published network" in convert(tmp_path / "new", 1)
     assert not any((tmp_path / "new").iterdir())
-    assert "already exists" in convert(metric_weights.converted, 2)
+    (tmp_path / "new/fid").mkdir()
+    (tmp_path / "new/fid/notes.txt").touch()
+    assert "already exists" in convert(tmp_path / "new", 2)
+
+
+def test_the_converter_goes_on_after_a_failed_download(metric_weights, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    converter = importlib.import_module("convert_metrics")
+    served, output = tmp_path / "served", tmp_path / "out"
+    shutil.copytree(metric_weights.published, served, ignore=shutil.ignore_patterns("pt_inception*"))
+    for metric, parts in converter.PARTS.items():
+        local = [part._replace(address=(served / Path(part.address).name).as_uri()) for part in parts]
+        monkeypatch.setitem(converter.PARTS, metric, local)
+    monkeypatch.setattr(sys, "argv", ["convert_metrics.py", "lpips", "fid", "cmmd", f"--output={output}"])
+    with pytest.raises(SystemExit, match="pt_inception"):
+        converter.main()
+    assert [folder.name for folder in output.iterdir()] == ["lpips"]
+    shutil.copytree(metric_weights.published, served, dirs_exist_ok=True)
+    converter.main()
+
+    def contents(folder):
+        return {file.relative_to(folder): file.read_bytes() for file in folder.glob("*/*")}
+
+    assert contents(output) == contents(metric_weights.converted)

@@ -185,7 +185,7 @@ def test_training_downloads_its_base(scenes, trained, tmp_path):
 
 
 @pytest.mark.usefixtures("remove")
-def test_training_refuses_missing_data_before_it_has_its_base(hub, tmp_path):
-    said = train(tmp_path / "mistyped", tmp_path / "run", "base=some/base", status=2)
-    assert "mistyped" in said
+def test_training_refuses_a_folder_without_photos_before_it_has_its_base(tmp_path):
+    (tmp_path / "images").mkdir()
+    assert "holds no photos" in train(tmp_path, tmp_path / "run", "base=some/base", status=2)
     assert not list((tmp_path / "hf").rglob("*.safetensors"))
