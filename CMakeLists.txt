@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(mcr VERSION 0.5.0 LANGUAGES CXX)
+project(mcr VERSION 0.5.1 LANGUAGES CXX)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(FATAL_ERROR "MCR needs GCC 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}. `./run build` installs it.")
 endif()
