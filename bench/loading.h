@@ -1,8 +1,7 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include "core/config.h"
+#include "core/json.h"
 
 namespace mcr::bench {
 

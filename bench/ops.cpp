@@ -3,8 +3,7 @@
 #include <fmt/ranges.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include <nlohmann/json.hpp>
-
+#include "core/json.h"
 #include "ops/fused.h"
 #include "ops/products.h"
 #include "timing.h"

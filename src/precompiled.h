@@ -8,7 +8,8 @@
 
 #include <filesystem>
 #include <future>
-#include <nlohmann/json.hpp>
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 #include <ranges>
+
+#include "core/json.h"

@@ -21,7 +21,8 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, auto& path, const 
 /// What the commands share.
 struct Common {
   void add_masks(CLI::App& app) {
-    add_path(app, "--masks", folders.masks, "The masks, or one for all; white is the hole");
+    CLI::Option* masks = add_path(app, "--masks", folders.masks, "The masks, or one for all; white is the hole");
+    app.add_flag("--invert", folders.invert, "In the masks, black is the hole")->needs(masks);
   }
 
   void add_set(CLI::App& app) {

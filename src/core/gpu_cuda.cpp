@@ -58,46 +58,6 @@ std::mutex& capture_mutex() {
   return mutex;
 }
 
-/// Work at one set of input shapes.
-class Graph {
- public:
-  Graph(const Graphs::Work& work, const Tensors& inputs, at::Device device, const Graph* sibling)
-      : pool_(sibling != nullptr ? sibling->pool_ : at::cuda::graph_pool_handle()), inputs_(cloned(inputs)) {
-    const std::scoped_lock lock(capture_mutex());
-    // A graph has memory of its own, and the allocator gives back nothing while it captures.
-    synchronize(device);
-    c10::cuda::CUDACachingAllocator::emptyCache();
-    on_capture_stream(device, [&] {
-      graph_.capture_begin(pool_, cudaStreamCaptureModeThreadLocal);
-      const std::exception_ptr in_work = failure_of([&] { outputs_ = work(inputs_); });
-      const std::exception_ptr at_end = failure_of([&] { graph_.capture_end(); });  // the stream is unusable until then
-      if (at_end) abandon_pool(device.index());
-      if (in_work || at_end) std::rethrow_exception(in_work ? in_work : at_end);
-    });
-  }
-
-  Tensors operator()(const Tensors& inputs) {
-    for (const auto& [name, input] : inputs) {
-      if (input.defined()) inputs_.at(name).copy_(input);
-    }
-    graph_.replay();
-    return cloned(outputs_);  // before a sibling writes over them
-  }
-
- private:
-  /// After a capture that CUDA has invalidated, LibTorch 2.11 leaves its allocators capturing.
-  void abandon_pool(at::DeviceIndex device) const {
-    if (failure_of([&] { c10::cuda::CUDACachingAllocator::endAllocateToPool(device, pool_); })) return;  // it had ended
-    at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool_);
-    c10::cuda::CUDACachingAllocator::releasePool(device, pool_);
-    at::getHostAllocator(at::kCUDA)->release_pool(pool_);
-  }
-
-  at::cuda::CUDAGraph graph_;
-  at::cuda::MempoolId_t pool_;
-  Tensors inputs_, outputs_;
-};
-
 /// Bytes that neither the allocator nor a graph has taken, and all that the card has.
 std::pair<size_t, size_t> untaken_memory(at::Device device) {
   const c10::cuda::CUDAGuard guard(device);
@@ -167,6 +127,46 @@ void side_by_side(at::Device device, const std::function<void()>& first, const s
   wait_for(side, main);  // also after a failure, since a capture cannot end while its streams are apart
   if (failure) std::rethrow_exception(failure);
 }
+
+/// Work at one set of input shapes.
+class Graph {
+ public:
+  Graph(const Graphs::Work& work, const Tensors& inputs, at::Device device, const Graph* sibling)
+      : pool_(sibling != nullptr ? sibling->pool_ : at::cuda::graph_pool_handle()), inputs_(cloned(inputs)) {
+    const std::scoped_lock lock(capture_mutex());
+    // A graph has memory of its own, and the allocator gives back nothing while it captures.
+    synchronize(device);
+    c10::cuda::CUDACachingAllocator::emptyCache();
+    on_capture_stream(device, [&] {
+      graph_.capture_begin(pool_, cudaStreamCaptureModeThreadLocal);
+      const std::exception_ptr in_work = failure_of([&] { outputs_ = work(inputs_); });
+      const std::exception_ptr at_end = failure_of([&] { graph_.capture_end(); });  // the stream is unusable until then
+      if (at_end) abandon_pool(device.index());
+      if (in_work || at_end) std::rethrow_exception(in_work ? in_work : at_end);
+    });
+  }
+
+  Tensors operator()(const Tensors& inputs) {
+    for (const auto& [name, input] : inputs) {
+      if (input.defined()) inputs_.at(name).copy_(input);
+    }
+    graph_.replay();
+    return cloned(outputs_);  // before a sibling writes over them
+  }
+
+ private:
+  /// After a capture that CUDA has invalidated, LibTorch 2.11 leaves its allocators capturing.
+  void abandon_pool(at::DeviceIndex device) const {
+    if (failure_of([&] { c10::cuda::CUDACachingAllocator::endAllocateToPool(device, pool_); })) return;  // it had ended
+    at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool_);
+    c10::cuda::CUDACachingAllocator::releasePool(device, pool_);
+    at::getHostAllocator(at::kCUDA)->release_pool(pool_);
+  }
+
+  at::cuda::CUDAGraph graph_;
+  at::cuda::MempoolId_t pool_;
+  Tensors inputs_, outputs_;
+};
 
 struct Graphs::State {
   size_t kept;

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <opencv2/core.hpp>
+
+#include "core/json.h"
 
 // Masks as annotation files encode them. Each function adds to a continuous mask, whose pixels it counts in the order
 // of memory. Input that does not fit the mask is an Error.

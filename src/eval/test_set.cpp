@@ -99,8 +99,8 @@ TestSet::TestSet(const Folders& folders) {
   has_masks = !manifest.empty() || !folders.masks.empty();
 
   Pairing pairing{*this, manifest.empty() ? targets : name_in_common_folder(cases)};
-  const auto take_mask = [](Case& item, const fs::path& file) {
-    item.hole = [file](cv::Size size) { return io::read_mask(file, size); };
+  const auto take_mask = [&](Case& item, const fs::path& file) {
+    item.hole = [file, invert = folders.invert](cv::Size size) { return io::read_mask(file, size, invert); };
   };
   if (fs::is_regular_file(folders.masks)) {
     for (Case& item : cases) take_mask(item, folders.masks);

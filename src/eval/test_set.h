@@ -12,6 +12,7 @@ struct Folders {
   io::fs::path masks;    ///< a folder, or one file for all
   io::fs::path images;   ///< the inputs, where they differ from the truth
   std::vector<io::fs::path> results;
+  bool invert = false;  ///< in `masks`, black is the hole
 };
 
 /// A case's pictures, as 8-bit RGB of one size.

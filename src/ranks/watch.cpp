@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <future>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/json.h"
 #include "core/log.h"
 
 namespace mcr::ranks {

@@ -249,6 +249,7 @@ def test_bad_coco_annotations_are_named(tmp_path):
     size = [HEIGHT, WIDTH]
     bad = [{"size": size, "counts": [5, 10**9]}, {"size": size, "counts": [5]}, {"size": size, "counts": "~~"}]
     bad += [{"size": size[::-1], "counts": [WIDTH * HEIGHT]}, [[0, 0, 1e12, 0, 5, 5]], [["x"] * 6]]
+    bad += [{"size": size, "counts": [0.5, WIDTH * HEIGHT]}, {"size": size, "counts": [1e83]}]
     settings = write_coco(tmp_path, [*([value] for value in bad), [[], None]])
     *found, boxes_only = records(tmp_path, **settings)
     assert all(f"instances_train.json: {index}.jpg: " in record["error"] for index, record in enumerate(found))
@@ -257,6 +258,17 @@ def test_bad_coco_annotations_are_named(tmp_path):
     assert "no annotation's image_id" in records(tmp_path, **settings, status=2)
     settings["annotations"].write_text(settings["annotations"].read_text()[:-30])
     assert "instances_train.json: is not in COCO's format" in records(tmp_path, **settings, status=2)
+
+
+@pytest.mark.parametrize("width", [1e83, -1e83])
+def test_an_absurd_size_in_coco_fails_its_sample_alone(tmp_path, width):
+    settings = write_coco(tmp_path, [[random_segmentation(random.Random(0), "string")]] * 2)
+    whole = json.loads(settings["annotations"].read_text())
+    whole["images"][0]["width"], whole["images"][1]["width"] = width, float(WIDTH)
+    settings["annotations"].write_text(json.dumps(whole))
+    absurd, sound = records(tmp_path, **settings)
+    assert "instances_train.json: 0.jpg: its size is" in absurd["error"]
+    assert len(sound["masks"]) == 1
 
 
 def test_brushbench(tmp_path):

@@ -98,6 +98,13 @@ def test_scores_are_grouped_by_mask_ratio(tmp_path):
     assert [(band["low"], band["count"]) for band in bands] == [(0, 1), (10, 3), (50, 1)]
 
 
+def test_inverted_masks_score_the_same_with_invert(copy):
+    expected = evaluate(*options(copy))
+    for file in (copy / "masks").iterdir():
+        save(file, 255 - pixels(file))
+    assert evaluate(*options(copy), "--invert") == expected
+
+
 def test_telea_continues_the_surroundings_without_seeing_the_hole(copy):
     scores = evaluate(*options(copy), "--telea")
     objects, telea = (results["mean"] for results in scores["results"])
@@ -179,6 +186,7 @@ def test_sensitivity_is_the_difference_between_mcr_infers_results(copy, model, t
         ("--results=none --targets=targets", "none: no such folder"),
         ("--results=results --targets=targets --masks=", "--masks"),
         ("--results=results --targets=targets --metrics=psnr,mse", "mse"),
+        ("--results=results --targets=targets --invert", "--invert requires --masks"),
         ("--targets=targets --telea", "--telea needs --masks"),
         ("--results=results --targets=targets --json=targets/00000.png", "could overwrite"),
         ("--results=results --targets=targets --report=masks", "is a folder"),

@@ -23,6 +23,11 @@ uint64_t id_of(simdjson::ondemand::value id) {
   return hash64(id.is_string() ? std::string_view(id.get_string()) : trimmed(id.raw_json_token()), 0);
 }
 
+/// Some tools write 640.0. An absurd side stays absurd, for its sample to be refused.
+int64_t side_of(simdjson::ondemand::value side) {
+  return static_cast<int64_t>(std::clamp<double>(side.get_double(), INT_MIN, INT_MAX));
+}
+
 /// One of COCO's files.
 class Annotations {
  public:
@@ -76,8 +81,7 @@ class Coco : public Catalog {
  public:
   Coco(const fs::path& annotations, fs::path images, bool captions)
       : folder_(std::move(images)), instances_(annotations, "segmentation", [&](Object image) {
-          images_.emplace_back(id_of(image["id"]), static_cast<int64_t>(image["width"].get_double()),
-                               static_cast<int64_t>(image["height"].get_double()));
+          images_.emplace_back(id_of(image["id"]), side_of(image["width"]), side_of(image["height"]));
           names_.push_back(image["file_name"].get_string());
         }) {
     if (std::ranges::all_of(images_, [&](const Image& image) { return instances_.of(image.id).empty(); }))
