@@ -260,14 +260,15 @@ def test_bad_coco_annotations_are_named(tmp_path):
     assert "instances_train.json: is not in COCO's format" in records(tmp_path, **settings, status=2)
 
 
-@pytest.mark.parametrize("width", [1e83, -1e83])
-def test_an_absurd_size_in_coco_fails_its_sample_alone(tmp_path, width):
+@pytest.mark.parametrize(("width", "cause"), [(1e83, "the limit is"), (-1e83, "given as -")])
+def test_an_absurd_size_in_coco_fails_its_sample_alone(tmp_path, width, cause):
     settings = write_coco(tmp_path, [[random_segmentation(random.Random(0), "string")]] * 2)
     whole = json.loads(settings["annotations"].read_text())
     whole["images"][0]["width"], whole["images"][1]["width"] = width, float(WIDTH)
     settings["annotations"].write_text(json.dumps(whole))
     absurd, sound = records(tmp_path, **settings)
     assert "instances_train.json: 0.jpg: its size is" in absurd["error"]
+    assert cause in absurd["error"]
     assert len(sound["masks"]) == 1
 
 
